@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: MIT
+#
+#   make            the libraries and the ontime command, and ontime-bench if its peers are there
+#   make demo       a replay and a latency report
+#   make test       every test: plain, and under ASan+UBSan and TSan
+#   make lint       formatting, static analysis and compiler warnings
+#   make bench      the benchmark, beside its peers; BENCH_ARGS goes to ontime-bench
+#   make examples   the programs in examples/
+#   make install    and uninstall, with PREFIX and DESTDIR
+#   make deps GOAL  install the Debian packages that GOAL needs, then make it
+#
+# All output goes to $(O). V=1 shows the commands.
+
+O	?= build
+CACHE	?= build/cache
+VERSION	:= $(shell sed -n 's/^\#define ONTIME_VERSION "\(.*\)"/\1/p' lib/include/ontime/base.h)
+
+.DEFAULT_GOAL := all
+
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+
+# The other goals are made by a second make, which finds the packages in place from its start.
+GOALS := $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: deps $(GOALS)
+deps:
+	@scripts/deps.sh $(GOALS)
+	$(if $(GOALS),@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) $(GOALS))
+$(GOALS): deps
+	@:
+
+else
+
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS))$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+include mk/rules.mk
+include mk/lib.mk
+include mk/tools.mk
+include mk/install.mk
+include mk/test.mk
+include mk/lint.mk
+
+.PHONY: all clean
+all: $(LIBS) $(TOOLS)
+
+# The cache holds what was downloaded, and stays.
+clean:
+	rm -rf $(filter-out $(CACHE),$(wildcard $(O)/*))
+
+-include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
+
+endif

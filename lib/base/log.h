@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* Lines for the user's log callback. Call these with no lock held. */
+#ifndef BASE_LOG_H
+#define BASE_LOG_H
+
+#include <ontime/log.h>
+
+#include "base/util.h"
+
+bool log_enabled(void);
+void log_line(enum ontime_log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Log why a call is refused, and yield @err. */
+#define log_refusal(err, ...) (log_line(ONTIME_LOG_ERROR, __VA_ARGS__), (err))
+
+#endif

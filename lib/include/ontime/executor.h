@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef ONTIME_EXECUTOR_H
+#define ONTIME_EXECUTOR_H
+
+#include <ontime/base.h>
+
+/**
+ * struct ontime_executor - Anywhere that work can run. Embed one to plug in your own.
+ * @sz: The size of this struct.
+ * @execute: Accept work, without blocking and without running it in place. After returning 0, call
+ *           exactly one of run(arg) and drop(arg), on any thread and as early as you like. -EAGAIN
+ *           means no room for now: the scheduler offers the work again, in order. Any other error,
+ *           or drop, ends the timer as dropped.
+ * @ref: Optional, with @unref. A reference is held while anything may still call @execute. An
+ *       executor without them must outlive the schedulers that it is given to.
+ * @unref: Gives up one reference.
+ * @prepare: Optional. A hint that work will come at this monotonic time, so that a thread can be
+ *           awake for it. The work may be cancelled, and not all work is announced.
+ */
+struct ontime_executor {
+	size_t sz;
+	int (*execute)(struct ontime_executor *self, ontime_fn *run, ontime_fn *drop, void *arg);
+	void (*ref)(struct ontime_executor *self);
+	void (*unref)(struct ontime_executor *self);
+	void (*prepare)(struct ontime_executor *self, int64_t deadline);
+};
+
+#endif

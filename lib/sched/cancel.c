@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: MIT
+/* Finding a timer by its id or its key, to cancel or move it. */
+#include "sched/callout.h"
+
+/* Lock and return the shard that issued @id, if it can have been any. */
+static struct shard *lock_shard_of(struct ontime_sched *sched, int64_t id)
+{
+	uint32_t number = (uint32_t)(id >> INDEX_BITS) % MAX_SHARDS;
+
+	if (unlikely(id <= 0 || number >= sched->nr_shards))
+		return NULL;
+	shard_lock(&sched->shards[number]);
+	return &sched->shards[number];
+}
+
+static struct timer *find_timer(const struct shard *shard, int64_t id)
+{
+	uint32_t index = (uint32_t)id % (1U << INDEX_BITS);
+	struct timer *timer;
+
+	if (unlikely(index >= shard->table.used))
+		return NULL;
+	timer = table_at(&shard->table, index);
+	if (timer->generation != id >> (INDEX_BITS + SHARD_BITS) || timer->state == TIMER_FREE)
+		return NULL;
+	return timer;
+}
+
+/* On success, the timer's shard is locked. */
+static inline int lock_timer(struct ontime_sched *sched, int64_t id, struct shard **shard,
+			     struct timer **timer)
+{
+	int err = sched_check(sched);
+
+	if (err)
+		return err;
+	*shard = lock_shard_of(sched, id);
+	if (!*shard)
+		return -ENOENT;
+	*timer = find_timer(*shard, id);
+	if (*timer)
+		return 0;
+	shard_unlock(*shard);
+	return -ENOENT;
+}
+
+int ontime_cancel(struct ontime_sched *sched, int64_t id)
+{
+	struct shard *shard;
+	struct timer *timer;
+	int ret = lock_timer(sched, id, &shard, &timer);
+
+	if (ret)
+		return ret;
+	ret = timer_cancel(shard, timer);
+	shard_unlock(shard);
+	return ret;
+}
+
+int ontime_cancel_sync(struct ontime_sched *sched, int64_t id)
+{
+	struct shard *shard;
+	struct timer *timer;
+	int ret = lock_timer(sched, id, &shard, &timer);
+
+	if (ret)
+		return ret;
+	ret = callout_within_timer(sched, timer) ? -EDEADLK : timer_cancel(shard, timer);
+	if (ret != ONTIME_STILL_RUNNING) {
+		shard_unlock(shard);
+		return ret;
+	}
+
+	/* ontime_sched_free() may be waiting for the same timer, and wake first. */
+	sched_ref(sched);
+	shard->waiters++;
+	while (find_timer(shard, id))
+		pthread_cond_wait(&shard->timer_over, &shard->lock);
+	shard->waiters--;
+	shard_unlock(shard);
+	sched_unref(sched);
+	return 0;
+}
+
+static int move_timer(struct shard *shard, struct timer *timer, int64_t when, uint64_t flags)
+{
+	enum clock clock = clock_to_wait_on(timer_flags(timer) | flags);
+	bool running = timer->state == TIMER_RUNNING;
+	struct lane *lane = timer_lane(shard, timer);
+
+	if (timer->stopped || timer->state == TIMER_RELEASING)
+		return -ENOENT;
+	if (!(flags & ONTIME_AT))
+		when = sat_add(sched_now(shard->sched, clock), max64(when, 0));
+	if (load_relaxed(&shard->sched->state) != SCHED_OPEN && (running || when == ONTIME_NEVER))
+		return -ESHUTDOWN;
+	if (lane->clock != clock) {
+		lane = shard_lane(shard, clock, timer->extra->slack);
+		if (!lane)
+			return -ENOMEM;
+	}
+
+	timer_withdraw(shard, timer);
+	if (timer->has_extra)
+		timer->extra->lane = lane;
+	node_set(&timer->node, when, shard_next_sequence(shard));
+	if (running)
+		timer->again = true;
+	else
+		shard_enqueue(shard, timer);
+	return 0;
+}
+
+int ontime_reschedule(struct ontime_sched *sched, int64_t id, int64_t when, uint64_t flags)
+{
+	struct shard *shard;
+	struct timer *timer;
+	int ret = flags & ~(uint64_t)ONTIME_AT ? -EINVAL : lock_timer(sched, id, &shard, &timer);
+
+	if (ret)
+		return ret;
+	ret = move_timer(shard, timer, when, flags);
+	shard_unlock(shard);
+	return ret;
+}
+
+/* Call @fn with a held key and its shard locked. */
+static int64_t with_key(struct ontime_sched *sched, const void *bytes, size_t len,
+			int64_t (*fn)(struct shard *, struct key *))
+{
+	struct key_name name;
+	struct key *key;
+	int64_t ret = sched_check(sched) ?: key_name_init(&name, sched, bytes, len);
+
+	if (ret)
+		return ret;
+	shard_lock(name.shard);
+	key = key_find(&name);
+	ret = key ? fn(name.shard, key) : -ENOENT;
+	shard_unlock(name.shard);
+	return ret;
+}
+
+static int64_t cancel_key(struct shard *shard, struct key *key)
+{
+	struct timer *timer = key_live_timer(key);
+	bool elder_runs = timer && key->elder;
+
+	if (!timer)
+		return -ENOENT;
+	return timer_cancel(shard, timer) || elder_runs ? ONTIME_STILL_RUNNING : 0;
+}
+
+int ontime_cancel_key(struct ontime_sched *sched, const void *key, size_t key_len)
+{
+	return (int)with_key(sched, key, key_len, cancel_key);
+}
+
+static int64_t forget_key(struct shard *shard, struct key *key)
+{
+	struct timer *timer = key_live_timer(key);
+	bool elder_runs = timer && key->elder;
+
+	key_free(shard, key);
+	if (!timer)
+		return 0;
+	return timer_cancel(shard, timer) || elder_runs ? ONTIME_STILL_RUNNING : 0;
+}
+
+int ontime_forget_key(struct ontime_sched *sched, const void *key, size_t key_len)
+{
+	return (int)with_key(sched, key, key_len, forget_key);
+}
+
+static int64_t id_of_key(struct shard *shard, struct key *key)
+{
+	const struct timer *timer = key_live_timer(key);
+
+	return timer ? timer_id(shard, timer) : 0;
+}
+
+int64_t ontime_find_key(struct ontime_sched *sched, const void *key, size_t key_len)
+{
+	return with_key(sched, key, key_len, id_of_key);
+}

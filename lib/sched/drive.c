@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+/* Driving a scheduler in real time: on its own thread, or from the user's loop. */
+#include <semaphore.h>
+
+#include "base/log.h"
+#include "base/thread.h"
+#include "sched/callout.h"
+
+struct launch {
+	struct ontime_sched *sched;
+	const struct ontime_sched_opts *opts;
+	sem_t done;
+	int err;
+};
+
+static int64_t pass(struct ontime_sched *sched)
+{
+	struct instant now = sched_instant(sched);
+
+	handoff_retry(sched, now.on[MONOTONIC]);
+	pass_collect(sched, &now);
+	return pass_run(sched, &now);
+}
+
+/* Returns false if it was cut short, by an earlier timer or a step of the clock. */
+static bool spin(struct ontime_sched *sched)
+{
+	struct driver *driver = &sched->driver;
+	const struct plan *plan = &driver->plan;
+	int64_t start = clock_read(plan->clock), now = start, spun;
+
+	while (now < plan->alarm && now >= start && plan_holds(sched)) {
+		cpu_relax();
+		now = clock_read(plan->clock);
+	}
+	spun = max64(min64(now, plan->alarm) - start, 0);
+	lead_spend(&driver->lead, plan->left, spun);
+	store_relaxed(&driver->spin_time, load_relaxed(&driver->spin_time) + spun);
+	return now >= plan->alarm && plan_holds(sched);
+}
+
+/* The pass for a deadline that is about to come. All that can be is done before it. */
+static int64_t pass_on_time(struct ontime_sched *sched)
+{
+	const struct plan *plan = &sched->driver.plan;
+	struct instant then = sched_instant(sched);
+
+	then.on[plan->clock] = plan->alarm;
+	if (!pass_collect(sched, &then))
+		return 0;
+	if (spin(sched))
+		return pass_run(sched, &then);
+	pass_put_back(sched);
+	return 0;
+}
+
+static void drive_forever(struct ontime_sched *sched)
+{
+	struct driver *driver = &sched->driver;
+
+	while (!sched_is_inherited(sched) && !atomic_load(&sched->stopping)) {
+		plan_make(sched);
+		if (driver->plan.action == PLAN_PASS) {
+			pass(sched);
+			continue;
+		}
+		handoff_hint(sched);
+		if (driver->plan.action == PLAN_SPIN) {
+			pass_on_time(sched);
+		} else if (plan_arm(sched)) {
+			driver->waker.ops->wait(&driver->waker, driver->plan.left);
+			plan_woken(sched);
+			/* Timers with slack share this wake-up, whatever it was for. */
+			pass(sched);
+		}
+	}
+}
+
+static int open_waker(struct ontime_sched *sched, const struct ontime_sched_opts *opts)
+{
+	struct waker *waker = &sched->driver.waker;
+	int err = waker_open(waker, opts->backend, opts->drive == ONTIME_DRIVE_EMBEDDED, sched->name);
+
+	if (!err)
+		sched->backend = waker->ops->backend;
+	return err;
+}
+
+static void *timer_thread(void *arg)
+{
+	struct launch *launch = arg;
+	struct ontime_sched *sched = launch->sched;
+	const struct thread_opts opts = {
+		.name = sched->name,
+		.cpus = launch->opts->cpus,
+		.policy = launch->opts->policy,
+		.priority = launch->opts->priority,
+	};
+	int err = thread_configure(&opts) ?: open_waker(sched, launch->opts);
+	struct callout callout;
+
+	launch->err = err;
+	sem_post(&launch->done);
+	if (!err) {
+		callout_enter(&callout, sched, NULL);
+		drive_forever(sched);
+		callout_leave(&callout);
+	}
+	return NULL;
+}
+
+static int start_thread(struct ontime_sched *sched, const struct ontime_sched_opts *opts)
+{
+	struct launch launch = { .sched = sched, .opts = opts };
+	int err;
+
+	sem_init(&launch.done, 0, 0);
+	err = thread_start(&sched->thread, timer_thread, &launch);
+	if (err) {
+		log_line(ONTIME_LOG_ERROR, "%s: cannot start a thread", sched->name);
+	} else {
+		while (sem_wait(&launch.done))
+			continue;
+		err = launch.err;
+		if (err)
+			pthread_join(sched->thread, NULL);
+	}
+	sem_destroy(&launch.done);
+	return err;
+}
+
+/* Leave the descriptor to become readable when there is work: at once, if need be. */
+static void embedded_rest(struct ontime_sched *sched)
+{
+	struct driver *driver = &sched->driver;
+	const struct plan *plan = &driver->plan;
+	int64_t early = ONTIME_NEVER;
+
+	plan_make(sched);
+	if (plan->action != PLAN_PASS)
+		handoff_hint(sched);
+	if (plan->action != PLAN_SLEEP || !plan_arm(sched))
+		waker_kick(&driver->waker);
+
+	if (plan->action == PLAN_SPIN)
+		early = plan->mono_alarm - plan->left;
+	else if (plan->alarm != plan->wake[plan->clock])
+		early = plan->mono_alarm;
+	store_relaxed(&driver->early_alarm, early);
+}
+
+int drive_start(struct ontime_sched *sched, const struct ontime_sched_opts *opts)
+{
+	int err = 0;
+
+	if (sched->drive == ONTIME_DRIVE_THREAD) {
+		err = start_thread(sched, opts);
+	} else if (sched->drive == ONTIME_DRIVE_EMBEDDED) {
+		err = open_waker(sched, opts);
+		if (!err)
+			embedded_rest(sched);
+	}
+	if (err)
+		waker_close(&sched->driver.waker);
+	return err;
+}
+
+/* When this returns there is no driver, and none may come. */
+void drive_stop(struct ontime_sched *sched)
+{
+	if (sched->drive == ONTIME_DRIVE_THREAD) {
+		atomic_store(&sched->stopping, true);
+		waker_kick(&sched->driver.waker);
+		pthread_join(sched->thread, NULL);
+	} else {
+		pthread_mutex_lock(&sched->driver.turn);
+		pthread_mutex_unlock(&sched->driver.turn);
+	}
+	waker_close(&sched->driver.waker);
+}
+
+static int64_t embedded_pass(struct ontime_sched *sched, int64_t unused)
+{
+	struct driver *driver = &sched->driver;
+	int64_t count = 0;
+
+	driver->waker.ops->reap(&driver->waker);
+	plan_woken(sched);
+	if (driver->lead.percent)
+		plan_make(sched);
+	if (driver->lead.percent && driver->plan.action == PLAN_SPIN)
+		count = pass_on_time(sched);
+	if (!count && !sched_is_inherited(sched))
+		count = pass(sched);
+	if (!sched_is_inherited(sched))
+		embedded_rest(sched);
+	return count;
+}
+
+int ontime_sched_run(struct ontime_sched *sched)
+{
+	return sched_check_drive(sched, ONTIME_DRIVE_EMBEDDED) ?: callout_drive(sched, embedded_pass, 0);
+}
+
+int ontime_sched_fd(struct ontime_sched *sched)
+{
+	return sched_check_drive(sched, ONTIME_DRIVE_EMBEDDED) ?: sched->driver.waker.poll_fd;
+}
+
+int64_t ontime_sched_next(struct ontime_sched *sched)
+{
+	int err = sched_check_drive(sched, ONTIME_DRIVE_EMBEDDED);
+	struct instant now;
+	int64_t left;
+
+	if (err)
+		return err;
+	for_each_shard(shard, sched) {
+		shard_lock(shard);
+		shard_clear_graves(shard);
+		shard_publish(shard);
+		shard_unlock(shard);
+	}
+	now = sched_instant(sched);
+	left = sched_time_to_wake(sched, &now);
+	if (left == ONTIME_NEVER)
+		return ONTIME_NEVER;
+	return clamp64(sat_add(now.on[MONOTONIC], left), 0, load_relaxed(&sched->driver.early_alarm));
+}

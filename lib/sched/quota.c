@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: MIT
+/*
+ * max_timers and max_keys are exact, yet no counter is shared: what is left of each is spread over
+ * the shards as credit. Only a shard that has run out looks at the others.
+ */
+#include "sched/sched.h"
+
+static int64_t total_credit(struct ontime_sched *sched, enum quota quota)
+{
+	int64_t total = 0;
+
+	for_each_shard(shard, sched)
+		total += shard->credit[quota];
+	return total;
+}
+
+/* Get credit for @needy, or -ENOSPC. Its lock is held on entry and return, but not in between. */
+int quota_refill(struct shard *needy, enum quota quota)
+{
+	struct ontime_sched *sched = needy->sched;
+	int64_t total, share;
+
+	shard_unlock(needy);
+	for_each_shard(shard, sched)
+		shard_lock(shard);
+
+	total = total_credit(sched, quota);
+	if (!total && quota == QUOTA_KEYS && keys_make_room(sched))
+		total = total_credit(sched, quota);
+
+	/* Half of it goes where it is being used, so that this is seldom needed. */
+	share = max64(total, 0) / 2 / sched->nr_shards;
+	for_each_shard(shard, sched) {
+		if (shard != needy) {
+			shard->credit[quota] = share;
+			total -= share;
+			shard_unlock(shard);
+		}
+	}
+	needy->credit[quota] = total;
+	return total > 0 ? 0 : -ENOSPC;
+}

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT
+/* A shard's lock and lanes, and what it lets the driver know of them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "sched/sched.h"
+
+#define LOCK_SPINS 400
+
+/* Waking takes a while, so a lane is woken this much before its slack is used up, at most. */
+#define WAKE_MARGIN ONTIME_US(200)
+
+/* A lapsed key is refused to no one, so freeing it can wait for a shared wake-up. */
+#define KEY_LINGER ONTIME_MS(250)
+
+static THREAD_LOCAL uint64_t thread_sequence;
+
+void shard_init(struct shard *shard, struct ontime_sched *sched, uint32_t number)
+{
+	memset(shard, 0, sizeof(*shard));
+	shard->sched = sched;
+	shard->number = number;
+	pthread_mutex_init(&shard->lock, NULL);
+	pthread_cond_init(&shard->timer_over, NULL);
+	pthread_cond_init(&shard->all_over, NULL);
+	list_init(&shard->due);
+	list_init(&shard->starved);
+	keymap_init(&shard->keys);
+	heap_init(&shard->heap);
+	shard_publish(shard);
+}
+
+void shard_destroy(struct shard *shard)
+{
+	for (struct lane *lane = shard->lanes, *next; lane; lane = next) {
+		next = lane->next;
+		free(lane);
+	}
+	free(shard->timed_keys);
+	heap_destroy(&shard->heap);
+	keymap_destroy(&shard->keys);
+	table_destroy(&shard->table);
+	pthread_cond_destroy(&shard->all_over);
+	pthread_cond_destroy(&shard->timer_over);
+	pthread_mutex_destroy(&shard->lock);
+}
+
+/* The lock is held for far less time than it takes to sleep and wake. */
+void shard_lock_contended(struct shard *shard)
+{
+	for (int spins = 1; spins <= LOCK_SPINS; spins++) {
+		cpu_relax();
+		if (spins % 8 == 0 && !pthread_mutex_trylock(&shard->lock))
+			return;
+	}
+	pthread_mutex_lock(&shard->lock);
+}
+
+void shard_unlock_with_news(struct shard *shard)
+{
+	struct ontime_sched *sched = shard->sched;
+	bool kick = false;
+
+	while (shard->news) {
+		enum clock clock = take_bit(&shard->news);
+
+		kick |= sched_announce(sched, clock, load_relaxed(&shard->outlook[clock].wake));
+	}
+	/* Once we unlock, the timer may run and tell its owner to free the scheduler. */
+	if (unlikely(kick))
+		sched_ref(sched);
+	pthread_mutex_unlock(&shard->lock);
+	if (unlikely(kick)) {
+		waker_kick(&sched->driver.waker);
+		sched_unref(sched);
+	}
+}
+
+/*
+ * A Lamport clock. The numbers rise both within a shard and within a thread, so merging the shards
+ * by them keeps each thread's order, with no counter that all producers would have to share.
+ */
+uint64_t shard_next_sequence(struct shard *shard)
+{
+	uint64_t last = shard->sequence > thread_sequence ? shard->sequence : thread_sequence;
+
+	shard->sequence = last + 1;
+	thread_sequence = last + 1;
+	return last + 1;
+}
+
+/* Find or make a lane. Lanes last as long as the shard. */
+struct lane *shard_lane(struct shard *shard, enum clock clock, int64_t slack)
+{
+	unsigned int class = slack ? ilog2((uint64_t)slack) + 1 : 0;
+	struct lane *lane;
+
+	for (lane = shard->lanes; lane; lane = lane->next)
+		if (lane->clock == clock && lane->class == class)
+			return lane;
+
+	lane = malloc(sizeof(*lane));
+	if (!lane)
+		return NULL;
+	lane->next = shard->lanes;
+	lane->clock = clock;
+	lane->class = class;
+	lane->linger = 0;
+	wheel_init(&lane->wheel, sched_now(shard->sched, clock));
+	shard->lanes = lane;
+	atomic_fetch_or(&shard->sched->clocks, 1U << clock);
+	return lane;
+}
+
+static void lower(_Atomic int64_t *time, int64_t to)
+{
+	/* Sequentially consistent, for sched_announce(). */
+	if (unlikely(to < load_relaxed(time)))
+		atomic_store(time, to);
+}
+
+static void expect(struct outlook *outlook, const struct wheel *wheel, int64_t linger, bool exact)
+{
+	int64_t ready = wheel_next(wheel);
+
+	lower(&outlook->ready, ready);
+	if (exact)
+		lower(&outlook->exact, wheel_earliest(wheel));
+	lower(&outlook->wake, sat_add(ready, linger));
+}
+
+static void note_slack(struct shard *shard, struct lane *lane, int64_t slack)
+{
+	if (shard->sched->drive != ONTIME_DRIVE_MANUAL)
+		slack -= min64(slack / 8, WAKE_MARGIN);
+	lane->linger = wheel_empty(&lane->wheel) ? slack : min64(lane->linger, slack);
+}
+
+/* Put a timer into its lane, for the deadline that node_set() gave it. */
+void shard_enqueue(struct shard *shard, struct timer *timer)
+{
+	struct lane *lane = timer_lane(shard, timer);
+
+	if (lane->class)
+		note_slack(shard, lane, timer->has_extra ? timer->extra->slack : shard->sched->tick);
+	timer->state = TIMER_PENDING;
+	wheel_add(&lane->wheel, &timer->node);
+	expect(&shard->outlook[lane->clock], &lane->wheel, lane->linger, !lane->class);
+	shard->news |= 1U << lane->clock;
+}
+
+void shard_expect_keys(struct shard *shard)
+{
+	expect(&shard->outlook[MONOTONIC], shard->timed_keys, KEY_LINGER, false);
+	shard->news |= 1U << MONOTONIC;
+}
+
+/* Bring the outlook up to date. Deadlines that have gone leave it too early until this is done. */
+void shard_publish(struct shard *shard)
+{
+	for (enum clock clock = 0; clock < NR_CLOCKS; clock++) {
+		int64_t ready = ONTIME_NEVER, wake = ONTIME_NEVER, exact = ONTIME_NEVER;
+		struct outlook *outlook = &shard->outlook[clock];
+
+		if (clock == MONOTONIC && shard->timed_keys) {
+			ready = wheel_next(shard->timed_keys);
+			wake = sat_add(ready, KEY_LINGER);
+		}
+		for (const struct lane *lane = shard->lanes; lane; lane = lane->next) {
+			if (lane->clock != clock)
+				continue;
+			ready = min64(ready, wheel_next(&lane->wheel));
+			wake = min64(wake, sat_add(wheel_next(&lane->wheel), lane->linger));
+			if (!lane->class)
+				exact = wheel_earliest(&lane->wheel);
+		}
+		store_relaxed(&outlook->ready, ready);
+		store_relaxed(&outlook->exact, exact);
+		store_relaxed(&outlook->wake, wake);
+	}
+}
+
+static void clear_grave(struct shard *shard, struct timer **grave)
+{
+	if (*grave) {
+		wheel_del(&shard->usual_lane->wheel, &(*grave)->node);
+		table_put(&shard->table, *grave);
+		*grave = NULL;
+	}
+}
+
+/*
+ * Unlinking a timer writes to its two neighbours, and the unlock would wait for both cache misses.
+ * So only start to fetch them, and unlink the timer that was buried a few cancels ago.
+ */
+void shard_bury(struct shard *shard, struct timer *timer)
+{
+	struct timer **grave = &shard->graves[shard->next_grave++ % GRAVES];
+
+	wheel_prefetch(&timer->node);
+	clear_grave(shard, grave);
+	*grave = timer;
+}
+
+/* Needed before anything is taken from the usual lane's wheel. */
+void shard_clear_graves(struct shard *shard)
+{
+	if (!shard->next_grave)
+		return;
+	for (size_t i = 0; i < GRAVES; i++)
+		clear_grave(shard, &shard->graves[i]);
+	shard->next_grave = 0;
+}

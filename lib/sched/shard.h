@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A shard is a whole scheduler's worth of timers and keys behind one lock. A timer without a key
+ * goes to its thread's shard, so that producers do not meet, and stays there until it is over.
+ * Only quota_refill() holds two shards' locks at once.
+ */
+#ifndef SCHED_SHARD_H
+#define SCHED_SHARD_H
+
+#include <pthread.h>
+
+#include "base/hist.h"
+#include "sched/keymap.h"
+#include "sched/table.h"
+#include "wheel/wheel.h"
+
+#define MAX_SHARDS (1U << SHARD_BITS)
+#define GRAVES	   8
+
+/*
+ * A wheel for the timers of one clock whose slack is within a factor of two. It is sorted by
+ * deadline, and the driver must come by the first deadline plus @linger. Whenever it comes, it runs
+ * all that is due, which is how timers share a wake-up.
+ */
+struct lane {
+	struct lane *next;
+	enum clock clock;
+	unsigned int class; /* 0 for exact timers */
+	int64_t linger;	    /* the least of its timers', since it was last empty */
+	struct wheel wheel;
+};
+
+/* What a shard has coming on one clock. Each may be too early, but never too late. */
+struct outlook {
+	_Atomic int64_t ready; /* from when a visit finds something to do */
+	_Atomic int64_t wake;  /* by when the driver must visit */
+	_Atomic int64_t exact; /* the first deadline that is worth spinning for */
+};
+
+enum quota { QUOTA_TIMERS, QUOTA_KEYS, NR_QUOTAS };
+
+enum outcome { FINISHED, CANCELLED, DROPPED, NR_OUTCOMES };
+
+struct shard {
+	_Alignas(CACHE_LINE) pthread_mutex_t lock;
+	struct ontime_sched *sched;
+	struct lane *usual_lane; /* of timers without an extra */
+	uint64_t sequence;
+	struct table table;
+	int64_t credit[NR_QUOTAS]; /* its part of what is left of max_timers and max_keys */
+	uint64_t scheduled, live, ended[NR_OUTCOMES];
+	uint32_t number;
+	uint32_t news;	  /* mask of clocks on which the driver may have to be told something */
+	uint32_t waiters; /* on @timer_over */
+	uint32_t next_grave;
+	struct timer *graves[GRAVES]; /* over, but still in the usual lane's wheel */
+
+	struct lane *lanes;
+	struct list due;      /* taken from the wheels, in order, for the driver to start */
+	struct list starved;  /* due, but there was no memory to hand them to their executors */
+	struct timer *pinned; /* whose executor the driver is calling; see executor_pin() */
+	pthread_cond_t timer_over, all_over;
+	uint64_t runs, duplicates;
+
+	struct keymap keys;
+	struct wheel *timed_keys;
+	struct tree soft_keys;
+	struct heap heap;
+
+	/* Written under the lock, and read by the driver without it. */
+	_Alignas(CACHE_LINE) struct outlook outlook[NR_CLOCKS];
+	_Alignas(CACHE_LINE) struct hist lateness;
+};
+
+void shard_init(struct shard *shard, struct ontime_sched *sched, uint32_t number);
+void shard_destroy(struct shard *shard);
+void shard_lock_contended(struct shard *shard);
+void shard_unlock_with_news(struct shard *shard);
+struct lane *shard_lane(struct shard *shard, enum clock clock, int64_t slack);
+void shard_enqueue(struct shard *shard, struct timer *timer);
+void shard_bury(struct shard *shard, struct timer *timer);
+void shard_clear_graves(struct shard *shard);
+void shard_expect_keys(struct shard *shard);
+void shard_publish(struct shard *shard);
+uint64_t shard_next_sequence(struct shard *shard);
+int quota_refill(struct shard *shard, enum quota quota);
+
+static inline void shard_lock(struct shard *shard)
+{
+	if (unlikely(pthread_mutex_trylock(&shard->lock)))
+		shard_lock_contended(shard);
+}
+
+static inline void shard_unlock(struct shard *shard)
+{
+	if (shard->news)
+		shard_unlock_with_news(shard);
+	else
+		pthread_mutex_unlock(&shard->lock);
+}
+
+/* Let others in, during long work. */
+static inline void shard_yield(struct shard *shard)
+{
+	shard_unlock(shard);
+	cpu_relax();
+	shard_lock(shard);
+}
+
+static inline struct lane *timer_lane(const struct shard *shard, const struct timer *timer)
+{
+	return timer->has_extra ? timer->extra->lane : shard->usual_lane;
+}
+
+static inline int64_t timer_id(const struct shard *shard, const struct timer *timer)
+{
+	return ((int64_t)timer->generation << SHARD_BITS | shard->number) << INDEX_BITS |
+	       timer->index;
+}
+
+/* life.c. Those marked may drop the lock for a while. */
+void timer_withdraw(struct shard *shard, struct timer *timer);
+bool timer_is_doomed(const struct shard *shard, const struct timer *timer);
+void timer_end(struct shard *shard, struct timer *timer, enum outcome outcome, int status); /* ! */
+int timer_cancel(struct shard *shard, struct timer *timer);				    /* ! */
+bool timer_run(struct shard *shard, struct timer *timer);				    /* ! */
+
+#endif

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+/* A timerfd for each clock. None is ever read: setting one again also clears it. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "wake/waker.h"
+
+struct timerfds {
+	int fd[NR_CLOCKS];
+	unsigned int count;
+};
+
+static void timerfds_close(struct waker *waker)
+{
+	struct timerfds *timers = waker->state;
+
+	while (timers->count)
+		close(timers->fd[--timers->count]);
+	free(timers);
+}
+
+static int timerfds_open(struct waker *waker, bool embedded)
+{
+	struct timerfds *timers = calloc(1, sizeof(*timers));
+	int err = 0;
+
+	if (!timers)
+		return -ENOMEM;
+	waker->state = timers;
+	for (enum clock clock = 0; !err && clock < NR_CLOCKS; clock++) {
+		int fd = timerfd_create(clock_id(clock), TFD_CLOEXEC | TFD_NONBLOCK);
+
+		if (fd < 0) {
+			err = -errno;
+		} else {
+			timers->fd[timers->count++] = fd;
+			err = waker_watch(waker, fd, clock);
+		}
+	}
+	if (err)
+		timerfds_close(waker);
+	return err;
+}
+
+static void timerfds_set_alarm(struct waker *waker, enum clock clock, int64_t at)
+{
+	const struct timerfds *timers = waker->state;
+	struct itimerspec spec = { .it_value = to_timespec(at == ONTIME_NEVER ? 0 : at) };
+
+	timerfd_settime(timers->fd[clock], TFD_TIMER_ABSTIME, &spec, NULL);
+}
+
+static void timerfds_wait(struct waker *waker, int64_t expected)
+{
+	waker_poll(waker, -1);
+}
+
+static void timerfds_reap(struct waker *waker)
+{
+	waker_poll(waker, 0);
+}
+
+const struct waker_ops timerfd_waker = {
+	.backend = ONTIME_BACKEND_TIMERFD,
+	.open = timerfds_open,
+	.close = timerfds_close,
+	.set_alarm = timerfds_set_alarm,
+	.wait = timerfds_wait,
+	.reap = timerfds_reap,
+};

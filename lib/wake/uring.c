@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Absolute io_uring timeouts.
+ *
+ * The kernel never has more than one request for each clock, and one poll of the eventfd: a
+ * timeout that has not completed is updated, not replaced. An update that comes too late fails,
+ * and the timeout's own completion then has the alarm set afresh.
+ */
+#include <errno.h>
+#include <liburing.h>
+#include <poll.h>
+#include <stdlib.h>
+
+#include "base/util.h"
+#include "wake/waker.h"
+
+/* From Linux 6.15, and so missing from older headers. */
+#ifndef IORING_FEAT_NO_IOWAIT
+#define IORING_FEAT_NO_IOWAIT  (1U << 17)
+#define IORING_ENTER_NO_IOWAIT (1U << 7)
+#endif
+
+#define RING_ENTRIES 8
+
+/*
+ * Without IORING_ENTER_NO_IOWAIT, a wait in the ring may be accounted as iowait, and make an idle
+ * service look busy. Longer waits than this poll the ring instead, which takes a little more CPU.
+ */
+#define LONGEST_IOWAIT ONTIME_US(250)
+
+/* The user_data of a timeout is its clock. */
+enum { REQ_KICK = NR_CLOCKS, REQ_UPDATE, REQ_PROBE };
+
+struct timeout {
+	struct __kernel_timespec ts; /* read by the kernel at submission */
+	int64_t earliest;	     /* that the pending request has been set to */
+	bool pending;
+	bool relative; /* the kernel does not take our time namespace into account */
+};
+
+struct uring {
+	struct io_uring ring;
+	struct timeout timeouts[NR_CLOCKS];
+	bool polling_kick;
+	bool probing;
+};
+
+static void uring_set_alarm(struct waker *waker, enum clock clock, int64_t at)
+{
+	static const unsigned int clock_flags[NR_CLOCKS] = {
+		[BOOTTIME] = IORING_TIMEOUT_BOOTTIME,
+		[REALTIME] = IORING_TIMEOUT_REALTIME,
+	};
+	struct uring *uring = waker->state;
+	struct timeout *timeout = &uring->timeouts[clock];
+	unsigned int flags = timeout->relative ? 0 : IORING_TIMEOUT_ABS;
+	struct io_uring_sqe *sqe;
+	int64_t ns;
+
+	if (at == ONTIME_NEVER && !timeout->pending)
+		return;
+	sqe = io_uring_get_sqe(&uring->ring);
+	if (!sqe) {
+		waker->alarms[clock] = ALARM_UNKNOWN;
+		waker_kick(waker);
+		return;
+	}
+
+	ns = timeout->relative ? max64(at - clock_read(clock), 0) : at;
+	/* Leave the kernel room to add a namespace's offset. */
+	ns = min64(ns, ONTIME_NEVER / 2);
+	timeout->ts.tv_sec = ns / NS_PER_SEC;
+	timeout->ts.tv_nsec = ns % NS_PER_SEC;
+	if (timeout->pending) {
+		io_uring_prep_timeout_update(sqe, &timeout->ts, clock, flags);
+		io_uring_sqe_set_flags(sqe, IOSQE_CQE_SKIP_SUCCESS);
+		io_uring_sqe_set_data64(sqe, REQ_UPDATE);
+		timeout->earliest = min64(timeout->earliest, at);
+	} else {
+		io_uring_prep_timeout(sqe, &timeout->ts, 0, flags | clock_flags[clock]);
+		io_uring_sqe_set_data64(sqe, clock);
+		timeout->earliest = at;
+		timeout->pending = true;
+	}
+}
+
+static void uring_submit(struct waker *waker)
+{
+	struct uring *uring = waker->state;
+
+	if (!io_uring_sq_ready(&uring->ring))
+		return;
+	io_uring_submit(&uring->ring);
+	/* The kernel is short of memory. Come back to try again, rather than sleep unarmed. */
+	if (io_uring_sq_ready(&uring->ring))
+		waker_kick(waker);
+}
+
+static void timeout_completed(struct waker *waker, enum clock clock, int result)
+{
+	struct uring *uring = waker->state;
+	struct timeout *timeout = &uring->timeouts[clock];
+
+	timeout->pending = false;
+	waker->alarms[clock] = ALARM_UNKNOWN;
+	/* Early: our namespace is behind the kernel. probe() has dealt with its being ahead. */
+	if (result == -ETIME && clock != REALTIME && clock_read(clock) < timeout->earliest)
+		timeout->relative = true;
+}
+
+static void take_completions(struct waker *waker)
+{
+	struct uring *uring = waker->state;
+	struct io_uring_cqe *cqe;
+	unsigned int head, count = 0;
+
+	io_uring_for_each_cqe(&uring->ring, head, cqe) {
+		if (cqe->user_data < NR_CLOCKS) {
+			timeout_completed(waker, (enum clock)cqe->user_data, cqe->res);
+		} else if (cqe->user_data == REQ_KICK) {
+			uring->polling_kick = false;
+			waker_clear_kick(waker);
+		} else if (cqe->user_data == REQ_PROBE) {
+			uring->probing = false;
+		}
+		count++;
+	}
+	io_uring_cq_advance(&uring->ring, count);
+}
+
+static bool poll_kick(struct waker *waker)
+{
+	struct uring *uring = waker->state;
+	struct io_uring_sqe *sqe;
+
+	if (!uring->polling_kick && (sqe = io_uring_get_sqe(&uring->ring))) {
+		io_uring_prep_poll_add(sqe, waker->kick_fd, POLLIN);
+		io_uring_sqe_set_data64(sqe, REQ_KICK);
+		io_uring_submit(&uring->ring);
+		uring->polling_kick = true;
+	}
+	return uring->polling_kick && !io_uring_sq_ready(&uring->ring);
+}
+
+static void uring_wait(struct waker *waker, int64_t expected)
+{
+	struct uring *uring = waker->state;
+	struct io_uring *ring = &uring->ring;
+	unsigned int flags = ring->features & IORING_FEAT_NO_IOWAIT ? IORING_ENTER_NO_IOWAIT : 0;
+	struct pollfd fd = { .fd = ring->ring_fd, .events = POLLIN };
+
+	if (!poll_kick(waker))
+		poll(&fd, 1, 1);
+	else if (flags || expected <= LONGEST_IOWAIT)
+		io_uring_enter((unsigned int)fd.fd, 0, 1, IORING_ENTER_GETEVENTS | flags, NULL);
+	else
+		poll(&fd, 1, -1);
+
+	if (!io_uring_cq_ready(ring))
+		io_uring_get_events(ring);
+	take_completions(waker);
+}
+
+static void uring_reap(struct waker *waker)
+{
+	waker_clear_kick(waker);
+	take_completions(waker);
+}
+
+/*
+ * See that timeouts work at all, and on which clocks. Older kernels read an absolute time on the
+ * host's clock, so in a time namespace that is ahead, a timeout for now does not complete.
+ */
+static int probe(struct waker *waker)
+{
+	struct __kernel_timespec moment = { .tv_nsec = ONTIME_US(20) };
+	struct uring *uring = waker->state;
+	struct io_uring_sqe *sqe;
+
+	uring_set_alarm(waker, MONOTONIC, clock_read(MONOTONIC));
+	uring_set_alarm(waker, BOOTTIME, clock_read(BOOTTIME));
+	sqe = io_uring_get_sqe(&uring->ring);
+	if (!sqe)
+		return -ENOMEM;
+	io_uring_prep_timeout(sqe, &moment, 0, 0);
+	io_uring_sqe_set_data64(sqe, REQ_PROBE);
+
+	for (uring->probing = true; uring->probing; take_completions(waker)) {
+		int ret = io_uring_submit_and_wait(&uring->ring, 1);
+
+		if (ret < 0 && ret != -EINTR)
+			return ret;
+	}
+	for (enum clock clock = MONOTONIC; clock <= BOOTTIME; clock++) {
+		if (uring->timeouts[clock].pending) {
+			uring->timeouts[clock].relative = true;
+			waker->alarms[clock] = ALARM_UNKNOWN;
+		}
+	}
+	return 0;
+}
+
+static void uring_close(struct waker *waker)
+{
+	struct uring *uring = waker->state;
+
+	io_uring_queue_exit(&uring->ring);
+	free(uring);
+}
+
+static int uring_open(struct waker *waker, bool embedded)
+{
+	/* These make waking cheaper, but tie the ring to this thread and need Linux 6.1. */
+	const unsigned int own_thread = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN;
+	struct uring *uring = calloc(1, sizeof(*uring));
+	int err;
+
+	if (!uring)
+		return -ENOMEM;
+	err = io_uring_queue_init(RING_ENTRIES, &uring->ring, embedded ? 0 : own_thread);
+	if (err == -EINVAL)
+		err = io_uring_queue_init(RING_ENTRIES, &uring->ring, 0);
+	if (err) {
+		free(uring);
+		return err;
+	}
+	waker->state = uring;
+
+	err = uring->ring.features & IORING_FEAT_CQE_SKIP ? 0 : -EOPNOTSUPP;
+	if (!err)
+		err = io_uring_ring_dontfork(&uring->ring);
+	if (!err)
+		err = probe(waker);
+	if (!err && embedded)
+		err = waker_watch(waker, uring->ring.ring_fd, WATCH_RING);
+	if (err)
+		uring_close(waker);
+	return err;
+}
+
+const struct waker_ops uring_waker = {
+	.backend = ONTIME_BACKEND_IO_URING,
+	.open = uring_open,
+	.close = uring_close,
+	.set_alarm = uring_set_alarm,
+	.submit = uring_submit,
+	.wait = uring_wait,
+	.reap = uring_reap,
+};

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+/* Choosing a backend, and what the backends share. */
+#include "wake/waker.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/log.h"
+
+static const char *const backend_names[] = {
+	[ONTIME_BACKEND_AUTO] = "auto",
+	[ONTIME_BACKEND_IO_URING] = "io_uring",
+	[ONTIME_BACKEND_TIMERFD] = "timerfd",
+};
+
+const char *waker_backend_name(enum ontime_backend backend)
+{
+	return backend_names[backend];
+}
+
+static int backend_from_environment(void)
+{
+	const char *value = secure_getenv("ONTIME_BACKEND");
+
+	if (!value || !*value)
+		return ONTIME_BACKEND_AUTO;
+	for (size_t i = 0; i < ARRAY_SIZE(backend_names); i++)
+		if (!strcmp(value, backend_names[i]))
+			return (int)i;
+	return log_refusal(-EINVAL, "ONTIME_BACKEND is \"%s\": use auto, io_uring or timerfd",
+			   value);
+}
+
+/* Make it safe to close and destroy, whether or not it is ever opened. */
+void waker_init(struct waker *waker)
+{
+	*waker = (struct waker){ .kick_fd = -1, .poll_fd = -1 };
+}
+
+static int open_shared(struct waker *waker)
+{
+	waker->kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (waker->kick_fd < 0)
+		return -errno;
+	waker->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (waker->poll_fd < 0)
+		return -errno;
+	return waker_watch(waker, waker->kick_fd, WATCH_KICK);
+}
+
+static int open_backend(struct waker *waker, const struct waker_ops *ops, bool embedded)
+{
+	int err;
+
+	for (enum clock clock = 0; clock < NR_CLOCKS; clock++)
+		waker->alarms[clock] = ONTIME_NEVER;
+	err = ops->open(waker, embedded);
+	if (!err)
+		waker->ops = ops;
+	return err;
+}
+
+/* Unless @embedded, only the calling thread may then use it. @name is for the log. */
+int waker_open(struct waker *waker, enum ontime_backend backend, bool embedded, const char *name)
+{
+	int wanted = backend == ONTIME_BACKEND_AUTO ? backend_from_environment() : (int)backend;
+	int err;
+
+	if (wanted < 0)
+		return wanted;
+	err = open_shared(waker);
+	if (err)
+		return log_refusal(err, "%s: cannot open descriptors: %s", name, strerror(-err));
+
+	/*
+	 * The kernel completes a timeout by interrupting the thread that submitted it. That is no
+	 * way to treat someone else's loop, so an embedded waker uses io_uring only if asked.
+	 */
+	if (wanted == ONTIME_BACKEND_IO_URING || (wanted == ONTIME_BACKEND_AUTO && !embedded)) {
+		err = open_backend(waker, &uring_waker, embedded);
+		if (!err)
+			return 0;
+		if (wanted == ONTIME_BACKEND_IO_URING)
+			return log_refusal(err, "%s: cannot use io_uring: %s", name, strerror(-err));
+		log_line(ONTIME_LOG_INFO, "%s: cannot use io_uring (%s), so using timerfd", name,
+			 strerror(-err));
+	}
+
+	err = open_backend(waker, &timerfd_waker, embedded);
+	return err ? log_refusal(err, "%s: cannot use timerfd: %s", name, strerror(-err)) : 0;
+}
+
+/* After this, it can still be kicked. */
+void waker_close(struct waker *waker)
+{
+	if (waker->ops)
+		waker->ops->close(waker);
+	if (waker->poll_fd >= 0)
+		close(waker->poll_fd);
+}
+
+void waker_destroy(struct waker *waker)
+{
+	if (waker->kick_fd >= 0)
+		close(waker->kick_fd);
+}
+
+/* Each time is above 0, or ONTIME_NEVER. */
+void waker_arm(struct waker *waker, const int64_t at[NR_CLOCKS])
+{
+	for (enum clock clock = 0; clock < NR_CLOCKS; clock++) {
+		if (waker->alarms[clock] != at[clock]) {
+			waker->alarms[clock] = at[clock];
+			waker->ops->set_alarm(waker, clock, at[clock]);
+		}
+	}
+	if (waker->ops->submit)
+		waker->ops->submit(waker);
+}
+
+void waker_kick(struct waker *waker)
+{
+	eventfd_write(waker->kick_fd, 1);
+}
+
+void waker_clear_kick(struct waker *waker)
+{
+	eventfd_t kicks;
+
+	eventfd_read(waker->kick_fd, &kicks);
+}
+
+int waker_watch(struct waker *waker, int fd, unsigned int tag)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.u32 = tag };
+
+	return epoll_ctl(waker->poll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
+void waker_poll(struct waker *waker, int timeout_ms)
+{
+	struct epoll_event events[NR_WATCHES];
+	int n = epoll_wait(waker->poll_fd, events, NR_WATCHES, timeout_ms);
+
+	for (int i = 0; i < n; i++) {
+		if (events[i].data.u32 == WATCH_KICK)
+			waker_clear_kick(waker);
+		else if (events[i].data.u32 < NR_CLOCKS)
+			waker->alarms[events[i].data.u32] = ALARM_UNKNOWN;
+	}
+}

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: MIT
+
+SRCS	 := $(LIB_SRCS) $(COMMON_SRCS) $(ONTIME_SRCS) $(BENCH_SRCS) $(EXAMPLE_SRCS)
+ALL_SRCS := $(SRCS) $(TEST_SRCS) $(SUPPORT_SRCS)
+C_FILES	 := $(shell find lib tools examples selftests -name '*.[ch]' -o -name '*.cc')
+SCRIPTS	 := .ci/run $(shell find scripts selftests -name '*.sh')
+
+TIDY   := $(addprefix tidy/,$(ALL_SRCS))
+CHECKS := $(addprefix check/,$(SRCS))
+
+.PHONY: lint format lint-format lint-shell $(TIDY) $(CHECKS)
+lint: lint-format lint-shell $(CHECKS) $(TIDY)
+	@echo 'lint: clean'
+
+format:
+	clang-format -i $(C_FILES)
+
+lint-format:
+	$(Q)clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	$(Q)shellcheck -x $(SCRIPTS)
+
+$(TIDY): tidy/%: % | $(HARNESS)
+	$(Q)out=$$(clang-tidy --quiet $< -- $(LANGUAGE) $(TEST_FLAGS) 2>&1) || { echo "$$out"; false; }
+
+$(CHECKS): check/%: %
+	$(Q)gcc $(LANGUAGE) $(WARNINGS) -Werror -O2 -fno-strict-aliasing -S -o /dev/null $<
+	$(Q)clang $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $<
+	$(Q)sparse $(LANGUAGE) $(SPARSE_FLAGS) $<
+
+SPARSE_FLAGS = -Wsparse-error -Wno-unknown-attribute -Wno-non-pointer-null \
+	       -gcc-base-dir $(shell gcc -print-file-name=) -multiarch-dir $(shell gcc -print-multiarch)

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: MIT
+# How anything is compiled. SANITIZE is given to -fsanitize; use it with an O of its own.
+
+CFLAGS	?= -O2 -g
+OBJCOPY	?= objcopy
+
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
+	    -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Ilib/include -iquote lib -iquote tools
+SAN_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+
+ALL_CFLAGS  = $(LANGUAGE) $(WARNINGS) -pthread -fno-strict-aliasing $(SAN_FLAGS) $(CPPFLAGS) $(CFLAGS)
+ALL_LDFLAGS = -pthread $(SAN_FLAGS) $(CFLAGS) $(LDFLAGS)
+
+Q   := $(if $(V),,@)
+say  = @mkdir -p $(@D) && $(if $(V),:,printf '  %-6s %s\n' $(1) $@)
+
+objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
+
+# Not empty if all of these headers are installed.
+have = $(shell $(CC) -E $(addprefix -include ,$(1)) -x c /dev/null >/dev/null 2>&1 && echo yes)
+
+define link
+$(call say,LD)
+$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(1)
+endef
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+$(O)/obj/%.o: %.c mk/rules.mk | core-packages
+	$(call say,CC)
+	$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+.PHONY: core-packages
+core-packages:
+	$(if $(call have,liburing.h csv.h),,$(error liburing or libcsv is missing: run `make deps`))

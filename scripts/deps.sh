@@ -1,0 +1,38 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# Install those Debian packages that the given make goals need and that are missing.
+set -eu
+
+core='gcc libc6-dev binutils liburing-dev libcsv-dev'
+peers='libevent-dev libev-dev libuv1-dev libsystemd-dev'
+java='default-jdk-headless libnetty-java'
+harness='xz-utils'
+
+wanted=$core
+for goal; do
+	case $goal in
+	test) wanted="$wanted $peers $java $harness g++ pkgconf jq" ;;
+	lint | format) wanted="$wanted $peers $harness clang clang-format clang-tidy sparse shellcheck" ;;
+	bench) wanted="$wanted $peers $java" ;;
+	esac
+done
+
+missing=
+for package in $wanted; do
+	[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+		missing="$missing $package"
+done
+
+# The test harness is downloaded later, which also needs the package lists.
+case $wanted in
+*$harness*) [ -n "$(apt-cache search --names-only '^linux-source-6\.12$')" ] || lists=stale ;;
+esac
+[ -n "$missing${lists-}" ] || exit 0
+
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+$sudo apt-get update -qq
+[ -n "$missing" ] || exit 0
+echo "Installing:$missing"
+# shellcheck disable=SC2086 # a list of words
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

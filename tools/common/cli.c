@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: MIT
+#include "common/cli.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <ontime.h>
+
+#include "base/text.h"
+
+#define MESSAGE_SIZE 1024
+
+const char *cli_command = "ontime";
+static bool progress_shown;
+
+void progress(const char *format, ...)
+{
+	va_list args;
+
+	if (!isatty(STDERR_FILENO))
+		return;
+	fputs("\r\033[K", stderr);
+	va_start(args, format);
+	vfprintf(stderr, format, args);
+	va_end(args);
+	progress_shown = true;
+}
+
+void progress_end(void)
+{
+	if (progress_shown)
+		fputs("\r\033[K", stderr);
+	progress_shown = false;
+}
+
+/* A message may quote anything that the user gave us. */
+PRINTF_LIKE(1, 0) static void say(const char *format, va_list args)
+{
+	char raw[MESSAGE_SIZE], line[4 * MESSAGE_SIZE];
+	struct text text = text_start(line, sizeof(line));
+
+	vsnprintf(raw, sizeof(raw), format, args);
+	text_printable(&text, raw, strlen(raw));
+	progress_end();
+	fprintf(stderr, "%s: %s\n", cli_command, line);
+}
+
+void note(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say(format, args);
+	va_end(args);
+}
+
+void die(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say(format, args);
+	va_end(args);
+	_exit(EXIT_FAILURE);
+}
+
+void die_usage(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	say(format, args);
+	va_end(args);
+	fprintf(stderr, "Try '%s --help'.\n", cli_command);
+	_exit(EXIT_USAGE);
+}
+
+void *must(void *allocated)
+{
+	if (!allocated)
+		die("out of memory");
+	return allocated;
+}
+
+static void show_error(void *arg, enum ontime_log_level level, const char *line)
+{
+	if (level == ONTIME_LOG_ERROR)
+		note("%s", line);
+}
+
+void cli_show_library_errors(void)
+{
+	ontime_set_log(show_error, NULL);
+}
+
+/* The exit status of a command that has written all its output. */
+int cli_finish(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		die("cannot write the output: %s", strerror(errno));
+	return EXIT_SUCCESS;
+}
+
+/* As getopt_long(), but it deals with --help, --version and mistakes itself. */
+int cli_option(int argc, char **argv, const struct option *options, const char *help)
+{
+	int option = getopt_long(argc, argv, ":h", options, NULL);
+
+	switch (option) {
+	case 'h':
+		fputs(help, stdout);
+		exit(cli_finish());
+	case 'V':
+		printf("ontime %s\n", ontime_version());
+		exit(cli_finish());
+	case ':':
+		die_usage("%s needs a value", argv[optind - 1]);
+	case '?':
+		if (optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+			die_usage("there is no option -%c", optopt);
+		die_usage("there is no option %s", argv[optind - 1]);
+	default:
+		return option;
+	}
+}
+
+int64_t cli_integer(const char *option, const char *text, int64_t low, int64_t high)
+{
+	char *end;
+	int64_t value = strtoll(text, &end, 10);
+
+	if (end == text || *end || value < low || value > high)
+		die_usage("%s takes a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"",
+			  option, low, high, text);
+	return value;
+}
+
+/* Bytes that are not UTF-8 are read as Latin-1. */
+void json_string(FILE *out, const char *bytes, size_t len)
+{
+	fputc('"', out);
+	for (const char *end = bytes + len; bytes < end;) {
+		size_t n = utf8_printable(bytes, (size_t)(end - bytes));
+
+		if (*bytes == '"' || *bytes == '\\')
+			fputc('\\', out);
+		/* The controls U+0080 to U+009F are two bytes, of which the second is the code. */
+		if (!n && *bytes == '\xc2' && end - bytes > 1 && (bytes[1] & 0xe0) == 0x80)
+			bytes++;
+		if (n)
+			fwrite(bytes, 1, n, out);
+		else
+			fprintf(out, "\\u%04x", (unsigned char)*bytes);
+		bytes += n ?: 1;
+	}
+	fputc('"', out);
+}
+
+struct pretty pretty_ns(double ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	struct pretty pretty;
+	size_t unit = 0;
+	int decimals;
+
+	for (; fabs(ns) >= 999.5 && unit < ARRAY_SIZE(units) - 1; unit++)
+		ns /= 1000;
+	decimals = !unit || fabs(ns) >= 99.95 ? 0 : fabs(ns) >= 9.995 ? 1 : 2;
+	snprintf(pretty.s, sizeof(pretty.s), "%.*f %s", decimals, ns, units[unit]);
+	return pretty;
+}
