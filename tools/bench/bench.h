@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: MIT */
+/* The benchmark is a list of rows, each one library on one workload, and targets among them. */
+#ifndef BENCH_BENCH_H
+#define BENCH_BENCH_H
+
+#include "common/workload.h"
+
+enum figure {
+	EARLY,
+	LATE_P50,
+	LATE_MEAN,
+	LATE_P90,
+	LATE_P99,
+	LATE_MAX,
+	ADD_CPU,
+	CPU_PERCENT,
+	WAKEUPS,
+	SPIN,
+	CANCEL_CPU,
+	BOTH_CPU,
+	BOTH_WALL,
+	BYTES,
+	STEP_MAX,
+	STEP_OWN,
+	NR_FIGURES,
+};
+
+/* NAN where a row has no such figure. */
+struct figures {
+	double of[NR_FIGURES];
+};
+
+struct trial {
+	uint64_t seed;
+	double scale; /* of counts and durations; 1 is the real thing */
+};
+
+struct row {
+	const char *workload; /* up to a slash, it is the name for the command line */
+	const char *library;
+	/* Called in a process of its own. */
+	void (*run)(const struct row *row, const struct trial *trial, struct figures *figures);
+	const void *subject; /* a timer_service, a churn_subject, or the name of a Java peer */
+	void (*make)(struct workload *workload, const struct trial *trial);
+	int64_t tick;
+	size_t count;
+	unsigned int threads;
+	int64_t key_hold;
+
+	bool measured;
+	struct figures result;
+};
+
+/* rows.c */
+extern struct row rows[];
+extern const size_t nr_rows;
+
+/* lateness.c */
+void make_burst(struct workload *workload, const struct trial *trial);
+void make_steady(struct workload *workload, const struct trial *trial);
+void make_crowd(struct workload *workload, const struct trial *trial);
+void run_service(const struct row *row, const struct trial *trial, struct figures *figures);
+void run_java(const struct row *row, const struct trial *trial, struct figures *figures);
+void run_wheel_steps(const struct row *row, const struct trial *trial, struct figures *figures);
+
+/* peer_*.c */
+extern const struct timer_service libevent_service, sd_event_service, libev_service, libuv_service;
+
+/* churn.c, and its subjects in churn_ontime.c and peer_*.c */
+struct churn_subject {
+	size_t node_size; /* of what the caller provides for each timer */
+	void *(*start)(const struct row *row);
+	uint64_t (*add)(void *context, void *node, uint64_t number, int64_t delay);
+	void (*cancel)(void *context, uint64_t handle);
+};
+
+extern const struct churn_subject ontime_churn, keyed_churn, wheel_churn, libev_churn, libuv_churn,
+	libevent_churn;
+
+void *resident_array(size_t count, size_t size);
+void run_churn(const struct row *row, const struct trial *trial, struct figures *figures);
+
+/* targets.c */
+struct verdict {
+	const char *workload;
+	const char *text;
+	const char *peer; /* NULL if the limit is absolute */
+	enum figure figure;
+	double value, limit;
+};
+
+bool next_verdict(size_t *at, struct verdict *verdict);
+
+/* report.c */
+void report_text(unsigned int runs, double scale);
+void report_json(unsigned int runs, double scale);
+
+#endif

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "bench/bench.h"
+#include "common/cli.h"
+
+#define MAX_RUNS 99
+
+static const char help[] =
+	"Usage: ontime-bench [OPTION]... [WORKLOAD]...\n"
+	"Measure ontime beside its peers. Run it on an otherwise idle machine.\n"
+	"\n"
+	"Workloads (default: all, which takes about 18 minutes):\n"
+	"  burst    4 threads set 10,000 timers over one second\n"
+	"  steady   10,000 timers a minute\n"
+	"  churn    add 1,000,000 timers and cancel them\n"
+	"  crowd    1,000,000 timers over a minute\n"
+	"\n"
+	"  --runs N        take the median of N runs (5)\n"
+	"  --percent N     shrink counts and durations, for a quick look (100)\n"
+	"  --only LIBRARY  leave the other libraries out; may be repeated\n"
+	"  --json          print JSON\n"
+	"  --help, --version\n"
+	"\n"
+	"Example: ontime-bench --only ontime --only libevent burst\n";
+
+static bool in_workload(const struct row *row, const char *name)
+{
+	return strlen(name) == strcspn(row->workload, "/") &&
+	       !strncmp(row->workload, name, strlen(name));
+}
+
+static bool of_library(const struct row *row, const char *name)
+{
+	return strlen(name) == strcspn(row->library, ", ") &&
+	       !strncmp(row->library, name, strlen(name));
+}
+
+/* Leave only the rows that match one of the names, if there are any. */
+static void keep_rows(char **names, int count, bool (*matches)(const struct row *, const char *))
+{
+	for (int i = 0; i < count; i++) {
+		size_t at = 0;
+
+		while (at < nr_rows && !matches(&rows[at], names[i]))
+			at++;
+		if (at == nr_rows)
+			die_usage("there is no \"%s\" to measure", names[i]);
+	}
+	for (struct row *row = rows; count && row < rows + nr_rows; row++) {
+		bool wanted = false;
+
+		for (int i = 0; i < count; i++)
+			wanted |= matches(row, names[i]);
+		row->measured &= wanted;
+	}
+}
+
+/* A fresh process keeps one run's memory and threads out of the next one's figures. */
+static void run_apart(const struct row *row, const struct trial *trial, struct figures *shared)
+{
+	int status = -1;
+	pid_t pid;
+
+	for (enum figure figure = 0; figure < NR_FIGURES; figure++)
+		shared->of[figure] = NAN;
+	pid = fork();
+	if (!pid) {
+		row->run(row, trial, shared);
+		_exit(0);
+	}
+	if (pid > 0)
+		waitpid(pid, &status, 0);
+	if (status)
+		die("%s failed on %s", row->library, row->workload);
+}
+
+static int compare(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void take_medians(struct row *row, const struct figures *results, unsigned int runs)
+{
+	double values[MAX_RUNS];
+
+	for (enum figure figure = 0; figure < NR_FIGURES; figure++) {
+		for (unsigned int run = 0; run < runs; run++)
+			values[run] = results[run].of[figure];
+		qsort(values, runs, sizeof(values[0]), compare);
+		row->result.of[figure] = values[figure == EARLY ? runs - 1 : runs / 2];
+	}
+}
+
+/* The rows take turns, so that a noisy spell falls on all of them alike. */
+static void measure(unsigned int runs, double scale)
+{
+	struct figures *results = mmap(NULL, nr_rows * runs * sizeof(*results),
+				       PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (results == MAP_FAILED)
+		die("out of memory");
+	for (unsigned int run = 0; run < runs; run++) {
+		for (size_t i = 0; i < nr_rows; i++) {
+			if (!rows[i].measured)
+				continue;
+			progress("run %u of %u: %s, %s", run + 1, runs, rows[i].workload,
+				 rows[i].library);
+			run_apart(&rows[i], &(struct trial){ .seed = run + 1, .scale = scale },
+				  &results[i * runs + run]);
+		}
+	}
+	progress_end();
+	for (size_t i = 0; i < nr_rows; i++)
+		take_medians(&rows[i], &results[i * runs], runs);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "runs", required_argument, NULL, 'r' },
+		{ "percent", required_argument, NULL, 'p' },
+		{ "only", required_argument, NULL, 'o' },
+		{ "json", no_argument, NULL, 'j' },
+		CLI_COMMON_OPTIONS,
+	};
+	char **libraries = must(calloc((size_t)argc, sizeof(char *)));
+	int option, nr_libraries = 0;
+	unsigned int runs = 5;
+	double scale = 1;
+	bool json = false;
+
+	cli_command = "ontime-bench";
+	cli_show_library_errors();
+	while ((option = cli_option(argc, argv, options, help)) != -1) {
+		if (option == 'r')
+			runs = (unsigned int)cli_integer("--runs", optarg, 1, MAX_RUNS);
+		else if (option == 'p')
+			scale = (double)cli_integer("--percent", optarg, 1, 100) / 100;
+		else if (option == 'o')
+			libraries[nr_libraries++] = optarg;
+		else
+			json = true;
+	}
+	for (size_t i = 0; i < nr_rows; i++)
+		rows[i].measured = true;
+	keep_rows(libraries, nr_libraries, of_library);
+	keep_rows(argv + optind, argc - optind, in_workload);
+	free(libraries);
+
+	measure(runs, scale);
+	if (json)
+		report_json(runs, scale);
+	else
+		report_text(runs, scale);
+	return cli_finish();
+}

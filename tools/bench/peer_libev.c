@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include <ev.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "bench/bench.h"
+#include "bench/inbox.h"
+#include "common/cli.h"
+
+struct peer {
+	struct inbox inbox;
+	struct ev_loop *loop;
+	ev_io io;
+	const struct shot *shots;
+	ev_timer *timers;
+};
+
+static void fired(struct ev_loop *loop, ev_timer *timer, int events)
+{
+	shot_fired(timer->data);
+}
+
+static void set_timer(struct ev_loop *loop, ev_timer *timer, int64_t delay)
+{
+	ev_timer_init(timer, fired, (double)delay * 1e-9, 0);
+	ev_timer_start(loop, timer);
+}
+
+static void set(void *arg, struct shot *shot)
+{
+	struct peer *peer = arg;
+	ev_timer *timer = &peer->timers[shot - peer->shots];
+	int64_t delay = shot->deadline - clock_read(MONOTONIC);
+
+	ev_now_update(peer->loop);
+	timer->data = shot;
+	set_timer(peer->loop, timer, delay);
+}
+
+static void readable(struct ev_loop *loop, ev_io *io, int events)
+{
+	struct peer *peer = container_of(io, struct peer, io);
+
+	if (!inbox_drain(&peer->inbox, set, peer))
+		ev_break(loop, EVBREAK_ALL);
+}
+
+static void *run_loop(void *loop)
+{
+	ev_run(loop, 0);
+	return NULL;
+}
+
+static void *start(const struct workload *workload, const void *opts)
+{
+	struct peer *peer = must(malloc(sizeof(*peer)));
+
+	inbox_open(&peer->inbox, workload);
+	peer->loop = must(ev_loop_new(EVFLAG_AUTO));
+	peer->shots = workload->shots;
+	peer->timers = resident_array(workload->count, sizeof(ev_timer));
+	ev_io_init(&peer->io, readable, peer->inbox.fd, EV_READ);
+	ev_io_start(peer->loop, &peer->io);
+	start_loop_thread(&peer->inbox.thread, run_loop, peer->loop);
+	return peer;
+}
+
+const struct timer_service libev_service = { .start = start, .add = inbox_add, .stop = inbox_stop };
+
+static void *churn_start(const struct row *row)
+{
+	return must(ev_loop_new(EVFLAG_AUTO));
+}
+
+static uint64_t churn_add(void *loop, void *timer, uint64_t number, int64_t delay)
+{
+	set_timer(loop, timer, delay);
+	return (uintptr_t)timer;
+}
+
+static void churn_cancel(void *loop, uint64_t timer)
+{
+	ev_timer_stop(loop, (ev_timer *)timer);
+}
+
+const struct churn_subject libev_churn = { sizeof(ev_timer), churn_start, churn_add, churn_cancel };

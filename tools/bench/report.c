@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+#include <math.h>
+#include <string.h>
+
+#include "bench/bench.h"
+#include "common/cli.h"
+
+static const struct {
+	const char *heading, *key;
+	enum { TIME, WHOLE, TENTHS, PERCENT } unit;
+} columns[NR_FIGURES] = {
+	[EARLY] = { "early", "early", WHOLE },
+	[LATE_P50] = { "median", "late_p50_ns", TIME },
+	[LATE_MEAN] = { "mean", "late_mean_ns", TIME },
+	[LATE_P90] = { "p90", "late_p90_ns", TIME },
+	[LATE_P99] = { "p99", "late_p99_ns", TIME },
+	[LATE_MAX] = { "worst", "late_max_ns", TIME },
+	[ADD_CPU] = { "add", "add_ns", TIME },
+	[CPU_PERCENT] = { "CPU", "cpu_percent", PERCENT },
+	[WAKEUPS] = { "wake-ups", "wakeups", WHOLE },
+	[SPIN] = { "spun", "spin_ns", TIME },
+	[CANCEL_CPU] = { "cancel", "cancel_ns", TIME },
+	[BOTH_CPU] = { "both", "add_cancel_ns", TIME },
+	[BOTH_WALL] = { "elapsed", "add_cancel_wall_ns", TIME },
+	[BYTES] = { "bytes", "bytes_per_timer", TENTHS },
+	[STEP_MAX] = { "longest", "step_max_ns", TIME },
+	[STEP_OWN] = { "own work", "step_own_ns", TIME },
+};
+
+static struct pretty pretty_figure(enum figure figure, double value)
+{
+	struct pretty pretty;
+
+	if (columns[figure].unit == TIME)
+		return pretty_ns(value);
+	if (columns[figure].unit == PERCENT)
+		snprintf(pretty.s, sizeof(pretty.s), "%.2f%%", value);
+	else
+		snprintf(pretty.s, sizeof(pretty.s), "%.*f", columns[figure].unit == TENTHS, value);
+	return pretty;
+}
+
+static void print_figures(const struct row *row, bool headings)
+{
+	for (enum figure figure = 0; figure < NR_FIGURES; figure++)
+		if (!isnan(row->result.of[figure]))
+			printf("%9s", headings ? columns[figure].heading :
+						 pretty_figure(figure, row->result.of[figure]).s);
+	putchar('\n');
+}
+
+void report_text(unsigned int runs, double scale)
+{
+	const char *workload = "";
+	struct verdict verdict;
+
+	printf("Medians of %u runs%s. \"early\" is the most in any run.\n", runs,
+	       scale < 1 ? ", scaled down" : "");
+	for (const struct row *row = rows; row < rows + nr_rows; row++) {
+		if (!row->measured)
+			continue;
+		if (strcmp(row->workload, workload) != 0) {
+			workload = row->workload;
+			printf("\n%-19s", workload);
+			print_figures(row, true);
+		}
+		printf("  %-17s", row->library);
+		print_figures(row, false);
+	}
+
+	printf("\n%-19s%-30s%-10s%9s%9s\n", "targets", "", "against", "ontime", "limit");
+	for (size_t at = 0; next_verdict(&at, &verdict);)
+		printf("  %-17s%-30s%-10s%9s%9s  %s\n", verdict.workload, verdict.text,
+		       verdict.peer ?: "", pretty_figure(verdict.figure, verdict.value).s,
+		       pretty_figure(verdict.figure, verdict.limit).s,
+		       verdict.value <= verdict.limit ? "met" : "MISSED");
+}
+
+/* All the strings here are our own, and need no escaping. */
+void report_json(unsigned int runs, double scale)
+{
+	const char *comma = "";
+	struct verdict verdict;
+
+	printf("{\"runs\":%u,\"scale\":%g,\"rows\":[", runs, scale);
+	for (const struct row *row = rows; row < rows + nr_rows; row++) {
+		if (!row->measured)
+			continue;
+		printf("%s\n{\"workload\":\"%s\",\"library\":\"%s\"", comma, row->workload,
+		       row->library);
+		for (enum figure figure = 0; figure < NR_FIGURES; figure++)
+			if (!isnan(row->result.of[figure]))
+				printf(",\"%s\":%.10g", columns[figure].key, row->result.of[figure]);
+		putchar('}');
+		comma = ",";
+	}
+
+	printf("],\"targets\":[");
+	comma = "";
+	for (size_t at = 0; next_verdict(&at, &verdict); comma = ",") {
+		printf("%s\n{\"workload\":\"%s\",\"target\":\"%s\",\"figure\":\"%s\",", comma,
+		       verdict.workload, verdict.text, columns[verdict.figure].key);
+		if (verdict.peer)
+			printf("\"against\":\"%s\",", verdict.peer);
+		printf("\"value\":%.10g,\"limit\":%.10g,\"met\":%s}", verdict.value, verdict.limit,
+		       verdict.value <= verdict.limit ? "true" : "false");
+	}
+	printf("]}\n");
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+#include "bench/bench.h"
+
+#define NATIVE(name, maker, lib, service, ...)                                                 \
+	{                                                                                      \
+		.workload = (name), .make = (maker), .library = (lib), .run = run_service,     \
+		.subject = &(service), __VA_ARGS__                                             \
+	}
+#define JAVA(name, maker, lib, ...)                                                            \
+	{                                                                                      \
+		.workload = (name), .make = (maker), .library = (lib), .run = run_java,        \
+		__VA_ARGS__                                                                    \
+	}
+#define CHURN(name, n, nr_threads, lib, churn, ...)                                            \
+	{                                                                                      \
+		.workload = (name), .count = (n), .threads = (nr_threads), .library = (lib),   \
+		.run = run_churn, .subject = &(churn), __VA_ARGS__                             \
+	}
+
+struct row rows[] = {
+	NATIVE("burst", make_burst, "ontime", ontime_service),
+	NATIVE("burst", make_burst, "libevent", libevent_service),
+	NATIVE("burst", make_burst, "sd-event", sd_event_service),
+	NATIVE("burst", make_burst, "libev", libev_service),
+	NATIVE("burst", make_burst, "libuv", libuv_service),
+	JAVA("burst", make_burst, "JDK"),
+	JAVA("burst", make_burst, "Netty"),
+
+	NATIVE("burst/10 ms tick", make_burst, "ontime", ontime_service, .tick = ONTIME_MS(10)),
+	NATIVE("burst/10 ms tick", make_burst, "sd-event", sd_event_service, .tick = ONTIME_MS(10)),
+	JAVA("burst/10 ms tick", make_burst, "Netty", .tick = ONTIME_MS(10)),
+
+	NATIVE("steady", make_steady, "ontime", ontime_service),
+	NATIVE("steady", make_steady, "libevent", libevent_service),
+	NATIVE("steady", make_steady, "sd-event", sd_event_service),
+	NATIVE("steady", make_steady, "libev", libev_service),
+	NATIVE("steady", make_steady, "libuv", libuv_service),
+	JAVA("steady", make_steady, "JDK"),
+	JAVA("steady", make_steady, "Netty"),
+
+	NATIVE("steady/100 ms tick", make_steady, "ontime", ontime_service, .tick = ONTIME_MS(100)),
+	NATIVE("steady/100 ms tick", make_steady, "sd-event", sd_event_service,
+	       .tick = ONTIME_MS(100)),
+	JAVA("steady/100 ms tick", make_steady, "Netty", .tick = ONTIME_MS(100)),
+
+	CHURN("churn", 1000000, 1, "ontime", ontime_churn),
+	CHURN("churn", 1000000, 1, "ontime wheel", wheel_churn),
+	CHURN("churn", 1000000, 1, "libev", libev_churn),
+	CHURN("churn", 1000000, 1, "libuv", libuv_churn),
+	CHURN("churn", 1000000, 1, "libevent", libevent_churn),
+	CHURN("churn/keys", 1000000, 1, "ontime, no hold", keyed_churn),
+	CHURN("churn/keys", 1000000, 1, "ontime, window", keyed_churn, .key_hold = ONTIME_SEC(600)),
+	CHURN("churn/keys", 1000000, 1, "ontime, soft", keyed_churn, .key_hold = ONTIME_HOLD_SOFT),
+	CHURN("churn/keys", 1000000, 1, "ontime, for ever", keyed_churn, .key_hold = ONTIME_NEVER),
+	CHURN("churn/2 threads", 1000000, 2, "ontime", ontime_churn),
+	CHURN("churn/2 threads", 1000000, 2, "libevent", libevent_churn),
+	CHURN("churn/4 threads", 1000000, 4, "ontime", ontime_churn),
+	CHURN("churn/4 threads", 1000000, 4, "libevent", libevent_churn),
+	CHURN("churn/10,000", 10000, 1, "ontime", ontime_churn),
+	CHURN("churn/10,000", 10000, 1, "ontime wheel", wheel_churn),
+	CHURN("churn/10,000", 10000, 1, "libev", libev_churn),
+	CHURN("churn/10,000,000", 10000000, 1, "ontime", ontime_churn),
+	CHURN("churn/10,000,000", 10000000, 1, "ontime wheel", wheel_churn),
+	CHURN("churn/10,000,000", 10000000, 1, "libev", libev_churn),
+
+	NATIVE("crowd", make_crowd, "ontime", ontime_service),
+	NATIVE("crowd", make_crowd, "libevent", libevent_service),
+	{ .workload = "crowd/steps",
+	  .make = make_crowd,
+	  .library = "ontime wheel",
+	  .run = run_wheel_steps },
+};
+
+const size_t nr_rows = ARRAY_SIZE(rows);

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT
+/* What ontime aims for, mostly as ratios to a peer in the same run. */
+#include <string.h>
+
+#include "bench/bench.h"
+
+struct target {
+	const char *workload, *library, *text;
+	enum figure figure;
+	const char *peer_workload, *peer; /* with no peer, the most exact one */
+	double factor, constant;	  /* the limit is factor * the peer's figure + constant */
+};
+
+static const struct target targets[] = {
+	{ "burst", "ontime", "none early", EARLY, NULL, NULL, 0, 0 },
+	{ "burst", "ontime", "median lateness <= 1/20", LATE_P50, "burst", NULL, 1. / 20, 0 },
+	{ "burst", "ontime", "mean lateness <= 1/4", LATE_MEAN, "burst", NULL, 1. / 4, 0 },
+	{ "burst", "ontime", "p99 lateness no worse", LATE_P99, "burst", NULL, 1, 0 },
+	{ "burst", "ontime", "CPU <= 1.5 x", CPU_PERCENT, "burst", NULL, 1.5, 0 },
+	{ "burst/10 ms tick", "ontime", "<= 120 wake-ups", WAKEUPS, NULL, NULL, 0, 120 },
+	{ "burst/10 ms tick", "ontime", "no spinning", SPIN, NULL, NULL, 0, 0 },
+	{ "steady", "ontime", "none early", EARLY, NULL, NULL, 0, 0 },
+	{ "steady", "ontime", "median lateness <= 1/10", LATE_P50, "steady", NULL, 1. / 10, 0 },
+	{ "steady", "ontime", "CPU <= 2%", CPU_PERCENT, NULL, NULL, 0, 2 },
+	{ "churn", "ontime", "add + cancel no slower", BOTH_CPU, "churn", "libev", 1, 0 },
+	{ "churn", "ontime", "<= 72 bytes a timer", BYTES, NULL, NULL, 0, 72 },
+	{ "churn", "ontime wheel", "bare wheel <= 0.35 x", BOTH_CPU, "churn", "libev", 0.35, 0 },
+	{ "churn/keys", "ontime, no hold", "no hold: <= 110 bytes more", BYTES, "churn", "ontime", 1,
+	  110 },
+	{ "churn/keys", "ontime, window", "window: <= 110 bytes more", BYTES, "churn", "ontime", 1,
+	  110 },
+	{ "churn/keys", "ontime, soft", "soft: <= 110 bytes more", BYTES, "churn", "ontime", 1, 110 },
+	{ "churn/keys", "ontime, for ever", "for ever: <= 110 bytes more", BYTES, "churn", "ontime",
+	  1, 110 },
+	{ "crowd", "ontime", "p99 lateness no worse", LATE_P99, "crowd", "libevent", 1, 0 },
+	{ "crowd/steps", "ontime wheel", "own work <= 100 us a step", STEP_OWN, NULL, NULL, 0, 1e5 },
+};
+
+/* With no @library: of the peers, the one with the least median lateness. */
+static const struct row *find_row(const char *workload, const char *library)
+{
+	const struct row *best = NULL;
+
+	for (const struct row *row = rows; row < rows + nr_rows; row++) {
+		if (!row->measured || strcmp(row->workload, workload) != 0)
+			continue;
+		if (library && !strcmp(row->library, library))
+			return row;
+		if (!library && strcmp(row->library, "ontime") != 0 &&
+		    (!best || row->result.of[LATE_P50] < best->result.of[LATE_P50]))
+			best = row;
+	}
+	return best;
+}
+
+/* Step through the targets whose rows were measured. Start with *@at at 0. */
+bool next_verdict(size_t *at, struct verdict *verdict)
+{
+	while (*at < ARRAY_SIZE(targets)) {
+		const struct target *target = &targets[(*at)++];
+		const struct row *row = find_row(target->workload, target->library), *peer = NULL;
+
+		if (target->peer_workload)
+			peer = find_row(target->peer_workload, target->peer);
+		if (!row || (target->peer_workload && !peer))
+			continue;
+		*verdict = (struct verdict){
+			.workload = target->workload,
+			.text = target->text,
+			.peer = peer ? peer->library : NULL,
+			.figure = target->figure,
+			.value = row->result.of[target->figure],
+			.limit = target->constant +
+				 (peer ? target->factor * peer->result.of[target->figure] : 0),
+		};
+		return true;
+	}
+	return false;
+}

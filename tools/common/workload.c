@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: MIT
+#include "common/workload.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "common/cli.h"
+#include "common/random.h"
+
+#define MAX_THREADS 4
+
+#define STEADY_GROUP 50
+#define STEADY_PAUSE ONTIME_MS(200)
+#define STEADY_DELAY ONTIME_SEC(10)
+
+struct producer {
+	pthread_t thread;
+	const struct workload *workload;
+	const struct timer_service *ops;
+	void *service;
+	pthread_barrier_t *barrier;
+	const int64_t *start;
+	size_t first;
+	int64_t adding;
+};
+
+static void add_shot(struct workload *workload, int64_t submit_at, int64_t delay)
+{
+	size_t count = workload->count++;
+
+	if (!(count & (count - 1)))
+		workload->shots =
+			must(reallocarray(workload->shots, count ? 2 * count : 1, sizeof(struct shot)));
+	workload->shots[count] =
+		(struct shot){ .submit_at = submit_at, .delay = delay, .workload = workload };
+}
+
+/* All set at once, with delays spread evenly over @duration. */
+void workload_burst(struct workload *workload, size_t count, unsigned int threads, int64_t duration,
+		    uint64_t seed)
+{
+	*workload = (struct workload){ .threads = threads, .duration = duration };
+	while (count--)
+		add_shot(workload, 0, random_below(&seed, duration));
+}
+
+/*
+ * 10,000 timers a minute: groups of 0-50 at pauses of 0-200 ms, of which a third are skipped, with
+ * delays of 0-10 s. It starts with the timers that would be pending had it been running all along.
+ */
+void workload_steady(struct workload *workload, int64_t duration, uint64_t seed)
+{
+	*workload = (struct workload){ .threads = 1, .duration = duration };
+	for (int64_t at = -STEADY_DELAY; at < duration; at += random_below(&seed, STEADY_PAUSE)) {
+		int64_t group = random_below(&seed, 3) ? random_below(&seed, STEADY_GROUP + 1) : 0;
+
+		while (group--) {
+			int64_t due = at + random_below(&seed, STEADY_DELAY);
+
+			if (due >= 0)
+				add_shot(workload, max64(at, 0), due - max64(at, 0));
+		}
+	}
+}
+
+/* One deadline every @interval, each set well ahead and in company, to disturb the others least. */
+void workload_interval(struct workload *workload, int64_t interval, int64_t duration)
+{
+	const int64_t ahead = ONTIME_MS(100);
+
+	*workload = (struct workload){ .threads = 1, .duration = duration, .on_grid = true };
+	for (int64_t due = interval; due <= duration; due += interval) {
+		int64_t at = max64(due / ahead - 1, 0) * ahead;
+
+		add_shot(workload, at, due - at);
+	}
+}
+
+void workload_free(struct workload *workload)
+{
+	free(workload->shots);
+}
+
+void shot_fired(struct shot *shot)
+{
+	shot->late = clock_read(MONOTONIC) - shot->deadline;
+	if (shot_is_awaited(shot) && atomic_fetch_sub(&shot->workload->awaited, 1) == 1)
+		sem_post(&shot->workload->done);
+}
+
+static void sleep_until(int64_t time)
+{
+	struct timespec until = to_timespec(time);
+
+	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+		continue;
+}
+
+static void *produce(void *arg)
+{
+	struct producer *producer = arg;
+	const struct workload *workload = producer->workload;
+	struct shot *shots = workload->shots;
+
+	pthread_barrier_wait(producer->barrier);
+	for (size_t i = producer->first; i < workload->count;) {
+		int64_t offset = shots[i].submit_at, at = *producer->start + offset;
+
+		if (offset)
+			sleep_until(at);
+		producer->adding -= clock_read_id(CLOCK_THREAD_CPUTIME_ID);
+		for (; i < workload->count && shots[i].submit_at == offset; i += workload->threads) {
+			shots[i].deadline =
+				(workload->on_grid ? at : clock_read(MONOTONIC)) + shots[i].delay;
+			producer->ops->add(producer->service, &shots[i]);
+		}
+		producer->adding += clock_read_id(CLOCK_THREAD_CPUTIME_ID);
+	}
+	return NULL;
+}
+
+void workload_tally(const struct workload *workload, struct measurement *measurement)
+{
+	for (size_t i = 0; i < workload->count; i++) {
+		const struct shot *shot = &workload->shots[i];
+
+		if (shot_is_awaited(shot)) {
+			measurement->early += shot->late < 0;
+			hist_add(&measurement->lateness, shot->late < 0 ? -shot->late : shot->late);
+		}
+	}
+}
+
+void workload_run(struct workload *workload, const struct timer_service *ops, const void *config,
+		  struct measurement *measurement)
+{
+	struct producer producers[MAX_THREADS];
+	void *service = ops->start(workload, config);
+	pthread_barrier_t barrier;
+	size_t awaited = 0;
+	int64_t start = 0;
+
+	*measurement = (struct measurement){ .stats.sz = sizeof(measurement->stats) };
+	for (size_t i = 0; i < workload->count; i++)
+		awaited += shot_is_awaited(&workload->shots[i]);
+	atomic_store(&workload->awaited, awaited);
+	sem_init(&workload->done, 0, !awaited);
+
+	pthread_barrier_init(&barrier, NULL, workload->threads + 1);
+	for (unsigned int i = 0; i < workload->threads; i++) {
+		int err;
+
+		producers[i] = (struct producer){ .workload = workload,
+						  .ops = ops,
+						  .service = service,
+						  .barrier = &barrier,
+						  .start = &start,
+						  .first = i };
+		err = pthread_create(&producers[i].thread, NULL, produce, &producers[i]);
+		if (err)
+			die("cannot start a thread: %s", strerror(err));
+	}
+
+	measurement->cpu = -clock_read_id(CLOCK_PROCESS_CPUTIME_ID);
+	start = clock_read(MONOTONIC);
+	pthread_barrier_wait(&barrier);
+	for (unsigned int i = 0; i < workload->threads; i++) {
+		pthread_join(producers[i].thread, NULL);
+		measurement->adding += producers[i].adding;
+	}
+	while (sem_wait(&workload->done))
+		continue;
+	measurement->wall = clock_read(MONOTONIC) - start;
+	measurement->cpu += clock_read_id(CLOCK_PROCESS_CPUTIME_ID);
+
+	ops->stop(service, &measurement->stats);
+	pthread_barrier_destroy(&barrier);
+	sem_destroy(&workload->done);
+	workload_tally(workload, measurement);
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/* Timers to set, a way to set them on any library, and how late they were. */
+#ifndef COMMON_WORKLOAD_H
+#define COMMON_WORKLOAD_H
+
+#include <semaphore.h>
+
+#include <ontime.h>
+
+#include "base/hist.h"
+
+#define WORKLOAD_MAX_SHOTS 20000000
+
+struct shot {
+	int64_t submit_at; /* from the start of the run */
+	int64_t delay;
+	int64_t deadline; /* monotonic; filled in just before it is set */
+	int64_t late;
+	struct workload *workload;
+};
+
+struct workload {
+	struct shot *shots; /* by submit_at */
+	size_t count;
+	unsigned int threads; /* which take the shots in turns */
+	int64_t duration;     /* shots that are due after this are set, but not waited for */
+	bool on_grid;	      /* delays count from submit_at, not from the call */
+
+	_Atomic size_t awaited;
+	sem_t done;
+};
+
+/* A timer library with a thread of its own. @add may be called from several threads at once. */
+struct timer_service {
+	void *(*start)(const struct workload *workload, const void *config);
+	void (*add)(void *service, struct shot *shot);
+	void (*stop)(void *service, struct ontime_sched_stats *stats);
+};
+
+/* Its config is a struct ontime_sched_opts. */
+extern const struct timer_service ontime_service;
+
+struct measurement {
+	struct hist lateness;
+	uint64_t early;
+	int64_t wall, cpu; /* of the run; all threads */
+	int64_t adding;	   /* CPU time of the calls that set timers */
+	struct ontime_sched_stats stats;
+};
+
+void workload_burst(struct workload *workload, size_t count, unsigned int threads, int64_t duration,
+		    uint64_t seed);
+void workload_steady(struct workload *workload, int64_t duration, uint64_t seed);
+void workload_interval(struct workload *workload, int64_t interval, int64_t duration);
+void workload_run(struct workload *workload, const struct timer_service *service, const void *config,
+		  struct measurement *measurement);
+void workload_tally(const struct workload *workload, struct measurement *measurement);
+void workload_free(struct workload *workload);
+
+static inline bool shot_is_awaited(const struct shot *shot)
+{
+	return shot->submit_at + shot->delay <= shot->workload->duration;
+}
+
+/* The whole of every library's callback. */
+void shot_fired(struct shot *shot);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef ONTIME_COMMANDS_H
+#define ONTIME_COMMANDS_H
+
+#include <ontime.h>
+
+#include "base/hist.h"
+#include "common/cli.h"
+
+int latency_main(int argc, char **argv);
+int replay_main(int argc, char **argv);
+int info_main(int argc, char **argv);
+
+/* shared.c */
+int64_t duration_option(const char *option, const char *text);
+uint16_t backend_option(const char *text);
+void print_lateness(FILE *out, const struct hist *lateness);
+void print_lateness_json(FILE *out, const struct hist *lateness);
+
+#endif

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/workload.h"
+#include "ontime/commands.h"
+#include "wake/waker.h"
+
+#define BURST_GAP     ONTIME_US(100) /* the mean time between deadlines */
+#define BURST_THREADS 4
+#define MAX_TIMERS    10000000
+#define MAX_DURATION  ONTIME_SEC(12 * 3600)
+#define BAR_WIDTH     40
+#define FIRST_BIN     7 /* 128 ns */
+
+static const char help[] =
+	"Usage: ontime latency [OPTION]... [WORKLOAD]\n"
+	"Measure how late timers are on this machine.\n"
+	"\n"
+	"Workloads:\n"
+	"  burst            4 threads set 10,000 timers for each second, all at once (default)\n"
+	"  steady           10,000 timers a minute, in small groups, up to 10 s ahead\n"
+	"  --interval TIME  one timer every TIME\n"
+	"\n"
+	"  --workload NAME  another way to name the workload\n"
+	"  --duration TIME  how long to measure (burst: 1s; the others: 5s)\n"
+	"  --backend NAME   auto, io_uring or timerfd (auto)\n"
+	"  --tick TIME      let timers be this late, to share wake-ups (0)\n"
+	"  --spin PERCENT   the most of one CPU to spend spinning; 0 for none (10)\n"
+	"  --json           print JSON\n"
+	"  --help, --version\n"
+	"\n"
+	"Examples:\n"
+	"  ontime latency --spin 0\n"
+	"  ontime latency --interval 1ms --duration 10s --json\n";
+
+struct request {
+	const char *workload;
+	int64_t interval, duration;
+	struct ontime_sched_opts opts;
+	bool json;
+};
+
+static int64_t positive_duration(const char *option, const char *text)
+{
+	int64_t ns = duration_option(option, text);
+
+	if (!ns || ns > MAX_DURATION)
+		die_usage("%s must be more than 0 and at most 12h", option);
+	return ns;
+}
+
+static void parse_options(int argc, char **argv, struct request *request)
+{
+	static const struct option options[] = {
+		{ "workload", required_argument, NULL, 'w' },
+		{ "interval", required_argument, NULL, 'i' },
+		{ "duration", required_argument, NULL, 'd' },
+		{ "backend", required_argument, NULL, 'b' },
+		{ "tick", required_argument, NULL, 't' },
+		{ "spin", required_argument, NULL, 's' },
+		{ "json", no_argument, NULL, 'j' },
+		CLI_COMMON_OPTIONS,
+	};
+	int option;
+
+	while ((option = cli_option(argc, argv, options, help)) != -1) {
+		if (option == 'w')
+			request->workload = optarg;
+		else if (option == 'i')
+			request->interval = positive_duration("--interval", optarg);
+		else if (option == 'd')
+			request->duration = positive_duration("--duration", optarg);
+		else if (option == 'b')
+			request->opts.backend = backend_option(optarg);
+		else if (option == 't')
+			request->opts.tick = duration_option("--tick", optarg);
+		else if (option == 's')
+			request->opts.spin_percent =
+				(int32_t)cli_integer("--spin", optarg, 0, 100) ?: ONTIME_NONE;
+		else
+			request->json = true;
+	}
+	if (!!request->workload + !!request->interval + argc - optind > 1)
+		die_usage("choose one workload: burst, steady or --interval");
+	if (optind < argc)
+		request->workload = argv[optind];
+}
+
+static size_t count_timers(const struct request *request, int64_t gap)
+{
+	if (request->duration / gap > MAX_TIMERS)
+		die_usage("that would be more than 10,000,000 timers; shorten --duration");
+	if (request->duration < gap)
+		die_usage("--duration is too short for even one timer");
+	return (size_t)(request->duration / gap);
+}
+
+static void make_workload(struct request *request, struct workload *workload)
+{
+	uint64_t seed = (uint64_t)ontime_now();
+
+	if (request->interval) {
+		request->workload = "interval";
+		request->duration = request->duration ?: ONTIME_SEC(5);
+		count_timers(request, request->interval);
+		workload_interval(workload, request->interval, request->duration);
+	} else if (!request->workload || !strcmp(request->workload, "burst")) {
+		request->workload = "burst";
+		request->duration = request->duration ?: ONTIME_SEC(1);
+		workload_burst(workload, count_timers(request, BURST_GAP), BURST_THREADS,
+			       request->duration, seed);
+	} else if (!strcmp(request->workload, "steady")) {
+		request->duration = request->duration ?: ONTIME_SEC(5);
+		workload_steady(workload, request->duration, seed);
+	} else {
+		die_usage("the workload is burst, steady or --interval, not \"%s\"",
+			  request->workload);
+	}
+}
+
+/* Bin n has what is below 2^n ns and not in an earlier bin. */
+static uint64_t count_in_bin(const struct hist *lateness, unsigned int bin)
+{
+	return hist_count_below(lateness, INT64_C(1) << bin) -
+	       (bin > FIRST_BIN ? hist_count_below(lateness, INT64_C(1) << (bin - 1)) : 0);
+}
+
+static unsigned int first_bin(const struct hist *lateness)
+{
+	unsigned int bin = FIRST_BIN;
+
+	while (lateness->count && !count_in_bin(lateness, bin))
+		bin++;
+	return bin;
+}
+
+static unsigned int last_bin(const struct hist *lateness)
+{
+	return (unsigned int)max64(ilog2((uint64_t)lateness->max | 1) + 1, FIRST_BIN);
+}
+
+static void print_histogram(const struct hist *lateness)
+{
+	uint64_t most = 1;
+
+	for (unsigned int bin = FIRST_BIN; bin <= last_bin(lateness); bin++)
+		if (count_in_bin(lateness, bin) > most)
+			most = count_in_bin(lateness, bin);
+	for (unsigned int bin = first_bin(lateness); bin <= last_bin(lateness); bin++) {
+		uint64_t count = count_in_bin(lateness, bin);
+
+		printf("  < %7s %8" PRIu64 " |", pretty_ns((double)(INT64_C(1) << bin)).s, count);
+		for (uint64_t i = 0; i < (count * BAR_WIDTH + most - 1) / most; i++)
+			putchar('#');
+		putchar('\n');
+	}
+}
+
+static double percent_of_run(const struct measurement *result, int64_t time)
+{
+	return 100 * (double)time / (double)result->wall;
+}
+
+static void report_text(const struct request *request, const struct measurement *result)
+{
+	printf("%s: %" PRIu64 " timers in %s on %s, %" PRIu64 " early\n", request->workload,
+	       result->lateness.count, pretty_ns((double)result->wall).s,
+	       waker_backend_name((enum ontime_backend)result->stats.backend), result->early);
+	printf("late by: ");
+	print_lateness(stdout, &result->lateness);
+	printf("CPU: %.1f%% of one core, with %.1f%% spinning; %" PRIu64 " wake-ups\n\n",
+	       percent_of_run(result, result->cpu), percent_of_run(result, result->stats.spin_time),
+	       result->stats.wakeups);
+	print_histogram(&result->lateness);
+}
+
+static void report_json(const struct request *request, const struct measurement *result)
+{
+	const struct hist *lateness = &result->lateness;
+
+	printf("{\"workload\":\"%s\",\"backend\":\"%s\",\"duration_ns\":%" PRId64
+	       ",\"tick_ns\":%" PRId64 ",\"timers\":%" PRIu64 ",\"early\":%" PRIu64 ",",
+	       request->workload, waker_backend_name((enum ontime_backend)result->stats.backend),
+	       request->duration, request->opts.tick, lateness->count, result->early);
+	print_lateness_json(stdout, lateness);
+	printf(",\"cpu_percent\":%.2f,\"spin_ns\":%" PRId64 ",\"wakeups\":%" PRIu64
+	       ",\"histogram\":[",
+	       percent_of_run(result, result->cpu), result->stats.spin_time, result->stats.wakeups);
+	for (unsigned int bin = FIRST_BIN; bin <= last_bin(lateness); bin++)
+		printf("%s{\"below_ns\":%" PRId64 ",\"count\":%" PRIu64 "}",
+		       bin > FIRST_BIN ? "," : "", INT64_C(1) << bin, count_in_bin(lateness, bin));
+	printf("]}\n");
+}
+
+int latency_main(int argc, char **argv)
+{
+	struct request request = { .opts.sz = sizeof(request.opts) };
+	struct measurement result;
+	struct workload workload;
+
+	parse_options(argc, argv, &request);
+	make_workload(&request, &workload);
+	progress("measuring for %s", pretty_ns((double)request.duration).s);
+	workload_run(&workload, &ontime_service, &request.opts, &result);
+	progress_end();
+	workload_free(&workload);
+
+	if (request.json)
+		report_json(&request, &result);
+	else
+		report_text(&request, &result);
+	return cli_finish();
+}

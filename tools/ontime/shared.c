@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+/* Options and output that more than one command has. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "ontime/commands.h"
+#include "ontime/duration.h"
+#include "wake/waker.h"
+
+int64_t duration_option(const char *option, const char *text)
+{
+	struct number_style style = { 0 };
+	int64_t ns;
+	const char *fault = parse_duration(text, 0, &style, &ns);
+
+	if (!fault && style.doubt == ',')
+		fault = "has a comma that may be a decimal mark or a thousands separator";
+	if (fault)
+		die_usage("%s \"%s\" %s", option, text, fault);
+	return ns;
+}
+
+uint16_t backend_option(const char *text)
+{
+	for (enum ontime_backend backend = 0; backend <= ONTIME_BACKEND_TIMERFD; backend++)
+		if (!strcmp(text, waker_backend_name(backend)))
+			return (uint16_t)backend;
+	die_usage("--backend is auto, io_uring or timerfd, not \"%s\"", text);
+}
+
+static const struct {
+	const char *label, *key;
+	unsigned int permille;
+} percentiles[] = {
+	{ "median", "p50", 500 }, { "p90", "p90", 900 },  { "p99", "p99", 990 },
+	{ "p99.9", "p999", 999 }, { "max", "max", 1000 },
+};
+
+void print_lateness(FILE *out, const struct hist *lateness)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
+		fprintf(out, "%s %s, ", percentiles[i].label,
+			pretty_ns((double)hist_permille(lateness, percentiles[i].permille)).s);
+	fprintf(out, "mean %s\n", pretty_ns((double)hist_mean(lateness)).s);
+}
+
+/* Members of an object, with no comma at either end. */
+void print_lateness_json(FILE *out, const struct hist *lateness)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
+		fprintf(out, "\"late_%s_ns\":%" PRId64 ",", percentiles[i].key,
+			hist_permille(lateness, percentiles[i].permille));
+	fprintf(out, "\"late_mean_ns\":%" PRId64, hist_mean(lateness));
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef ONTIME_TIMESTAMP_H
+#define ONTIME_TIMESTAMP_H
+
+#include "ontime/number.h"
+
+/* What the timestamps of one column must agree on. Zero it, and set @unit if that is known. */
+struct timestamp_style {
+	int64_t unit; /* of bare numbers */
+	int64_t guessed_unit;
+	bool saw_local, saw_zoned;
+	int64_t local_minute, local_offset; /* the last look-up in the local zone, in seconds */
+};
+
+const char *parse_timestamp(const char *text, struct timestamp_style *style,
+			    struct number_style *numbers, int64_t *ns);
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* A recorded trace: rows of text, each with its time. */
+#ifndef ONTIME_TRACE_H
+#define ONTIME_TRACE_H
+
+#include "base/util.h"
+
+struct trace_row {
+	int64_t time; /* a delay, or from the epoch */
+	size_t start; /* in the trace's bytes: the text, a newline, the key */
+	uint32_t text_len;
+	uint32_t key_len; /* 0: it has none */
+};
+
+struct trace {
+	struct trace_row *rows; /* by time, and then as in the file */
+	size_t count;
+	char *bytes;
+	bool has_timestamps, has_keys;
+};
+
+struct trace_opts {
+	const char *column;
+	int64_t unit;
+	char decimal;
+};
+
+void trace_read(struct trace *trace, const char *path, const struct trace_opts *opts);
+void trace_free(struct trace *trace);
+
+#endif
