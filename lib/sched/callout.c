@@ -62,7 +62,8 @@ static bool shard_is_waiting(struct shard *shard, const struct instant *now)
 	shard_clear_graves(shard);
 	waiting = !list_empty(&shard->due);
 	for (const struct lane *lane = shard->lanes; lane; lane = lane->next)
-		waiting |= sat_add(wheel_earliest(&lane->wheel), lane->linger) <= now->on[lane->clock];
+		waiting |=
+			sat_add(wheel_earliest(&lane->wheel), lane->linger) <= now->on[lane->clock];
 	shard_unlock(shard);
 	return waiting;
 }
@@ -109,7 +110,8 @@ void callout_report_if_slow(struct shard *shard, struct timer *timer, const char
 		text_printf(&line, "%" PRId64 " (fn %p)", id, (void *)timer->fn);
 	text_printf(&line, " took %" PRId64 " us and held up other timers", (now - started) / 1000);
 	if (driver->unreported)
-		text_printf(&line, " (as did %" PRIu64 " that were not logged)", driver->unreported);
+		text_printf(&line, " (as did %" PRIu64 " that were not logged)",
+			    driver->unreported);
 	driver->unreported = 0;
 	log_line(ONTIME_LOG_WARNING, "%s: the %s of timer %s", sched->name, what, buf);
 }

@@ -2,41 +2,46 @@
 /* Finding a timer by its id or its key, to cancel or move it. */
 #include "sched/callout.h"
 
-/* Lock and return the shard that issued @id, if it can have been any. */
-static struct shard *lock_shard_of(struct ontime_sched *sched, int64_t id)
+static uint32_t index_of(int64_t id)
+{
+	return (uint32_t)id % (1U << INDEX_BITS);
+}
+
+static int64_t generation_of(int64_t id)
+{
+	return id >> (INDEX_BITS + SHARD_BITS);
+}
+
+/* Lock the shard that issued @id, if it can have been any. */
+static inline int lock_shard_of(struct ontime_sched *sched, int64_t id, struct shard **shard)
 {
 	uint32_t number = (uint32_t)(id >> INDEX_BITS) % MAX_SHARDS;
-
-	if (unlikely(id <= 0 || number >= sched->nr_shards))
-		return NULL;
-	shard_lock(&sched->shards[number]);
-	return &sched->shards[number];
-}
-
-static struct timer *find_timer(const struct shard *shard, int64_t id)
-{
-	uint32_t index = (uint32_t)id % (1U << INDEX_BITS);
-	struct timer *timer;
-
-	if (unlikely(index >= shard->table.used))
-		return NULL;
-	timer = table_at(&shard->table, index);
-	if (timer->generation != id >> (INDEX_BITS + SHARD_BITS) || timer->state == TIMER_FREE)
-		return NULL;
-	return timer;
-}
-
-/* On success, the timer's shard is locked. */
-static inline int lock_timer(struct ontime_sched *sched, int64_t id, struct shard **shard,
-			     struct timer **timer)
-{
 	int err = sched_check(sched);
 
 	if (err)
 		return err;
-	*shard = lock_shard_of(sched, id);
-	if (!*shard)
+	if (unlikely(generation_of(id) <= 0 || number >= sched->nr_shards))
 		return -ENOENT;
+	*shard = &sched->shards[number];
+	shard_lock(*shard);
+	return 0;
+}
+
+static struct timer *find_timer(const struct shard *shard, int64_t id)
+{
+	struct timer *timer = table_live(&shard->table, index_of(id));
+
+	return timer && timer->generation == generation_of(id) ? timer : NULL;
+}
+
+/* On success, the timer's shard is locked. */
+static int lock_timer(struct ontime_sched *sched, int64_t id, struct shard **shard,
+		      struct timer **timer)
+{
+	int err = lock_shard_of(sched, id, shard);
+
+	if (err)
+		return err;
 	*timer = find_timer(*shard, id);
 	if (*timer)
 		return 0;
@@ -46,13 +51,19 @@ static inline int lock_timer(struct ontime_sched *sched, int64_t id, struct shar
 
 int ontime_cancel(struct ontime_sched *sched, int64_t id)
 {
+	uint32_t index = index_of(id);
 	struct shard *shard;
-	struct timer *timer;
-	int ret = lock_timer(sched, id, &shard, &timer);
+	int ret = lock_shard_of(sched, id, &shard);
 
 	if (ret)
 		return ret;
-	ret = timer_cancel(shard, timer);
+	if (index < shard->table.used && *table_ticket(&shard->table, index) == generation_of(id)) {
+		shard_bury(shard, index);
+	} else {
+		struct timer *timer = find_timer(shard, id);
+
+		ret = timer ? timer_cancel(shard, timer) : -ENOENT;
+	}
 	shard_unlock(shard);
 	return ret;
 }

@@ -79,7 +79,8 @@ static void drive_forever(struct ontime_sched *sched)
 static int open_waker(struct ontime_sched *sched, const struct ontime_sched_opts *opts)
 {
 	struct waker *waker = &sched->driver.waker;
-	int err = waker_open(waker, opts->backend, opts->drive == ONTIME_DRIVE_EMBEDDED, sched->name);
+	int err =
+		waker_open(waker, opts->backend, opts->drive == ONTIME_DRIVE_EMBEDDED, sched->name);
 
 	if (!err)
 		sched->backend = waker->ops->backend;
@@ -199,7 +200,8 @@ static int64_t embedded_pass(struct ontime_sched *sched, int64_t unused)
 
 int ontime_sched_run(struct ontime_sched *sched)
 {
-	return sched_check_drive(sched, ONTIME_DRIVE_EMBEDDED) ?: callout_drive(sched, embedded_pass, 0);
+	return sched_check_drive(sched, ONTIME_DRIVE_EMBEDDED) ?:
+		       callout_drive(sched, embedded_pass, 0);
 }
 
 int ontime_sched_fd(struct ontime_sched *sched)
@@ -225,5 +227,6 @@ int64_t ontime_sched_next(struct ontime_sched *sched)
 	left = sched_time_to_wake(sched, &now);
 	if (left == ONTIME_NEVER)
 		return ONTIME_NEVER;
-	return clamp64(sat_add(now.on[MONOTONIC], left), 0, load_relaxed(&sched->driver.early_alarm));
+	return clamp64(sat_add(now.on[MONOTONIC], left), 0,
+		       load_relaxed(&sched->driver.early_alarm));
 }

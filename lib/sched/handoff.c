@@ -127,7 +127,8 @@ static void retry_soon(struct ontime_sched *sched)
 	struct driver *driver = &sched->driver;
 
 	/* On manual time, every pass tries again and none is made for the purpose. */
-	if (sched->drive != ONTIME_DRIVE_MANUAL && load_relaxed(&driver->retry_at) == ONTIME_NEVER) {
+	if (sched->drive != ONTIME_DRIVE_MANUAL &&
+	    load_relaxed(&driver->retry_at) == ONTIME_NEVER) {
 		driver->retry_delay = FIRST_RETRY;
 		store_relaxed(&driver->retry_at, clock_read(MONOTONIC) + FIRST_RETRY);
 	}

@@ -56,29 +56,18 @@ static void release(struct shard *shard, struct timer *timer, int status)
 /* End a timer whose callback is not running. */
 void timer_end(struct shard *shard, struct timer *timer, enum outcome outcome, int status)
 {
-	bool bury = timer->state == TIMER_PENDING && !timer->has_extra;
-
-	if (!bury)
-		timer_withdraw(shard, timer);
+	timer_withdraw(shard, timer);
 	if (timer->has_extra)
 		release(shard, timer, status);
 	if (*timer_key(timer))
 		key_detach(shard, timer);
 	if (timer->has_extra)
 		slab_free(timer->extra);
+	table_put(&shard->table, timer);
 
-	timer->state = TIMER_FREE;
-	if (bury)
-		shard_bury(shard, timer);
-	else
-		table_put(&shard->table, timer);
-
-	shard->credit[QUOTA_TIMERS]++;
-	shard->ended[outcome]++;
+	shard_count_end(shard, outcome);
 	if (unlikely(shard->waiters))
 		pthread_cond_broadcast(&shard->timer_over);
-	if (!--shard->live && load_relaxed(&shard->sched->state) != SCHED_OPEN)
-		pthread_cond_broadcast(&shard->all_over);
 }
 
 int timer_cancel(struct shard *shard, struct timer *timer)

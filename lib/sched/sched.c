@@ -108,10 +108,9 @@ static void drop_doomed(struct shard *shard)
 {
 	shard_lock(shard);
 	for (uint32_t i = 0; i < shard->table.used && shard->live; i++) {
-		struct timer *timer = table_at(&shard->table, i);
+		struct timer *timer = table_live(&shard->table, i);
 
-		if (timer->state != TIMER_FREE && !timer_is_busy(timer) &&
-		    timer_is_doomed(shard, timer))
+		if (timer && !timer_is_busy(timer) && timer_is_doomed(shard, timer))
 			timer_end(shard, timer, DROPPED, -ESHUTDOWN);
 		if (i % SWEEP_PER_HOLD == SWEEP_PER_HOLD - 1)
 			shard_yield(shard);
@@ -148,10 +147,12 @@ static int wait_for_shard(struct shard *shard, int64_t deadline)
 	bool timed_out = false, over;
 
 	shard_lock(shard);
+	shard->waiters++;
 	while (!(over = atomic_load(&shard->sched->state) != SCHED_OPEN && !shard->live) &&
 	       !timed_out)
 		timed_out = pthread_cond_clockwait(&shard->all_over, &shard->lock, CLOCK_MONOTONIC,
 						   &until) == ETIMEDOUT;
+	shard->waiters--;
 	shard_unlock(shard);
 	return over ? 0 : -ETIMEDOUT;
 }

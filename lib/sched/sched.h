@@ -81,7 +81,7 @@ struct ontime_sched {
 	struct shard shards[];
 };
 
-#define for_each_shard(shard, sched)                                                     \
+#define for_each_shard(shard, sched)                                                         \
 	for (struct shard *shard = (sched)->shards; /* NOLINT(bugprone-macro-parentheses) */ \
 	     (shard) < (sched)->shards + (sched)->nr_shards; (shard)++)
 

@@ -30,15 +30,13 @@ static struct shard *own_shard(struct ontime_sched *sched)
 
 static int grow_table(struct shard *shard)
 {
-	struct table_run run;
-	int err = table_plan_run(&shard->table, &run);
+	size_t size = table_next_run(&shard->table);
+	struct table_run *run;
 
-	if (err)
-		return err;
 	shard_unlock(shard);
-	err = table_map_run(&run);
+	run = table_run_new(size);
 	shard_lock(shard);
-	return err ?: table_add_run(&shard->table, &run);
+	return run ? table_add_run(&shard->table, run) : -ENOMEM;
 }
 
 /*
@@ -80,6 +78,12 @@ static inline struct timer *admit(struct shard *shard, int64_t deadline, ontime_
 	return timer;
 }
 
+/* For a timer with neither an extra nor a key. */
+static void issue_ticket(struct shard *shard, const struct timer *timer)
+{
+	*table_ticket(&shard->table, timer->index) = timer->generation;
+}
+
 static int64_t schedule_plain(struct ontime_sched *sched, int64_t deadline, ontime_timer_fn *fn,
 			      void *arg)
 {
@@ -92,8 +96,12 @@ static int64_t schedule_plain(struct ontime_sched *sched, int64_t deadline, onti
 	do {
 		ret = check_room(shard, true);
 	} while (ret == -EAGAIN);
-	if (!ret)
-		ret = timer_id(shard, admit(shard, deadline, fn, arg, NULL));
+	if (!ret) {
+		const struct timer *timer = admit(shard, deadline, fn, arg, NULL);
+
+		issue_ticket(shard, timer);
+		ret = timer_id(shard, timer);
+	}
 	shard_unlock(shard);
 	return ret;
 }
@@ -104,7 +112,8 @@ int64_t ontime_after(struct ontime_sched *sched, int64_t delay, ontime_timer_fn 
 
 	if (err)
 		return err;
-	return schedule_plain(sched, sat_add(sched_now(sched, MONOTONIC), max64(delay, 0)), fn, arg);
+	return schedule_plain(sched, sat_add(sched_now(sched, MONOTONIC), max64(delay, 0)), fn,
+			      arg);
 }
 
 int64_t ontime_at(struct ontime_sched *sched, int64_t deadline, ontime_timer_fn *fn, void *arg)
@@ -146,7 +155,8 @@ static struct timer_extra *new_extra(struct shard *shard, const struct ontime_ti
 	struct timer_extra *extra;
 
 	/* Going on after a run must not fail, and delays may need another lane. */
-	if (!lane || (flags & ONTIME_FIXED_DELAY && !shard_lane(shard, clock_to_wait_on(flags), slack)))
+	if (!lane ||
+	    (flags & ONTIME_FIXED_DELAY && !shard_lane(shard, clock_to_wait_on(flags), slack)))
 		return NULL;
 	extra = heap_alloc(&shard->heap, sizeof(*extra) + len + 1);
 	if (!extra)
@@ -164,7 +174,8 @@ static struct timer_extra *new_extra(struct shard *shard, const struct ontime_ti
 	return extra;
 }
 
-/* As check_room(), for a timer with a key. *@found is the key if the timer is to replace another. */
+/* As check_room(), for a timer with a key. *@found is the key if the timer is to replace another.
+ */
 static int check_key(const struct key_name *name, uint64_t flags, struct key **found)
 {
 	struct shard *shard = name->shard;
@@ -190,7 +201,8 @@ static void keep_news(struct call *call, struct shard *shard)
 	while (shard->news) {
 		enum clock clock = take_bit(&shard->news);
 
-		call->wake[clock] = min64(call->wake[clock], load_relaxed(&shard->outlook[clock].wake));
+		call->wake[clock] =
+			min64(call->wake[clock], load_relaxed(&shard->outlook[clock].wake));
 	}
 }
 
@@ -233,6 +245,8 @@ static int64_t schedule_locked(struct call *call, struct shard *shard,
 		replaced = key_displace(shard, key);
 		key_attach(shard, key, timer, hold, spec->flags & ONTIME_HOLD_FROM_END,
 			   hold > 0 ? call_now(call, MONOTONIC) : 0);
+	} else if (!extra) {
+		issue_ticket(shard, timer);
 	}
 	if (call->quiet)
 		keep_news(call, shard);
@@ -262,7 +276,8 @@ static int64_t schedule_one(struct call *call, const struct ontime_timer *theirs
 
 	deadline = spec->when;
 	if (!(spec->flags & ONTIME_AT))
-		deadline = sat_add(call_now(call, clock_to_wait_on(spec->flags)), max64(deadline, 0));
+		deadline =
+			sat_add(call_now(call, clock_to_wait_on(spec->flags)), max64(deadline, 0));
 
 	/* It cannot be taken under the lock, and after the lock the timer may already be over. */
 	executor_ref(call->sched, spec->executor);

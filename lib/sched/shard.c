@@ -25,6 +25,7 @@ void shard_init(struct shard *shard, struct ontime_sched *sched, uint32_t number
 	pthread_cond_init(&shard->all_over, NULL);
 	list_init(&shard->due);
 	list_init(&shard->starved);
+	table_init(&shard->table);
 	keymap_init(&shard->keys);
 	heap_init(&shard->heap);
 	shard_publish(shard);
@@ -119,14 +120,19 @@ static void lower(_Atomic int64_t *time, int64_t to)
 		atomic_store(time, to);
 }
 
-static void expect(struct outlook *outlook, const struct wheel *wheel, int64_t linger, bool exact)
+/* Add a wheel that has just grown to the outlook. */
+static inline void expect(struct shard *shard, enum clock clock, const struct wheel *wheel,
+			  int64_t linger, bool exact)
 {
-	int64_t ready = wheel_next(wheel);
+	struct outlook *outlook = &shard->outlook[clock];
+	int64_t ready = wheel_next(wheel), wake = sat_add(ready, linger);
 
 	lower(&outlook->ready, ready);
 	if (exact)
 		lower(&outlook->exact, wheel_earliest(wheel));
-	lower(&outlook->wake, sat_add(ready, linger));
+	lower(&outlook->wake, wake);
+	if (unlikely(wake < atomic_load(&shard->sched->armed[clock])))
+		shard->news |= 1U << clock;
 }
 
 static void note_slack(struct shard *shard, struct lane *lane, int64_t slack)
@@ -142,17 +148,23 @@ void shard_enqueue(struct shard *shard, struct timer *timer)
 	struct lane *lane = timer_lane(shard, timer);
 
 	if (lane->class)
-		note_slack(shard, lane, timer->has_extra ? timer->extra->slack : shard->sched->tick);
+		note_slack(shard, lane,
+			   timer->has_extra ? timer->extra->slack : shard->sched->tick);
 	timer->state = TIMER_PENDING;
 	wheel_add(&lane->wheel, &timer->node);
-	expect(&shard->outlook[lane->clock], &lane->wheel, lane->linger, !lane->class);
-	shard->news |= 1U << lane->clock;
+	expect(shard, lane->clock, &lane->wheel, lane->linger, !lane->class);
 }
 
 void shard_expect_keys(struct shard *shard)
 {
-	expect(&shard->outlook[MONOTONIC], shard->timed_keys, KEY_LINGER, false);
-	shard->news |= 1U << MONOTONIC;
+	expect(shard, MONOTONIC, shard->timed_keys, KEY_LINGER, false);
+}
+
+/* Sorting can wait for a shared wake-up, but once begun it should not need another. */
+static int64_t wake_for(const struct wheel *wheel, int64_t linger)
+{
+	return wheel->chore <= wheel->cursor ? wheel_next(wheel) :
+					       sat_add(wheel_next(wheel), linger);
 }
 
 /* Bring the outlook up to date. Deadlines that have gone leave it too early until this is done. */
@@ -164,13 +176,13 @@ void shard_publish(struct shard *shard)
 
 		if (clock == MONOTONIC && shard->timed_keys) {
 			ready = wheel_next(shard->timed_keys);
-			wake = sat_add(ready, KEY_LINGER);
+			wake = wake_for(shard->timed_keys, KEY_LINGER);
 		}
 		for (const struct lane *lane = shard->lanes; lane; lane = lane->next) {
 			if (lane->clock != clock)
 				continue;
 			ready = min64(ready, wheel_next(&lane->wheel));
-			wake = min64(wake, sat_add(wheel_next(&lane->wheel), lane->linger));
+			wake = min64(wake, wake_for(&lane->wheel, lane->linger));
 			if (!lane->class)
 				exact = wheel_earliest(&lane->wheel);
 		}
@@ -190,16 +202,24 @@ static void clear_grave(struct shard *shard, struct timer **grave)
 }
 
 /*
- * Unlinking a timer writes to its two neighbours, and the unlock would wait for both cache misses.
- * So only start to fetch them, and unlink the timer that was buried a few cancels ago.
+ * Cancel a timer by its ticket. Unlinking it would wait for one cache miss on the record and then
+ * another on its neighbours. So each cancel only starts to fetch its own record, starts on the
+ * neighbours of an earlier one, and unlinks one that is earlier still.
  */
-void shard_bury(struct shard *shard, struct timer *timer)
+void shard_bury(struct shard *shard, uint32_t index)
 {
-	struct timer **grave = &shard->graves[shard->next_grave++ % GRAVES];
+	struct timer *timer = table_at(&shard->table, index);
+	struct timer **grave = &shard->graves[shard->next_grave % GRAVES];
+	const struct timer *earlier = shard->graves[(shard->next_grave + GRAVES / 2) % GRAVES];
 
-	wheel_prefetch(&timer->node);
+	__builtin_prefetch(timer, 1);
+	if (earlier)
+		wheel_prefetch(&earlier->node);
 	clear_grave(shard, grave);
 	*grave = timer;
+	shard->next_grave++;
+	*table_ticket(&shard->table, index) = TICKET_BURIED;
+	shard_count_end(shard, CANCELLED);
 }
 
 /* Needed before anything is taken from the usual lane's wheel. */

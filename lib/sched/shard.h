@@ -15,7 +15,7 @@
 #include "wheel/wheel.h"
 
 #define MAX_SHARDS (1U << SHARD_BITS)
-#define GRAVES	   8
+#define GRAVES	   16
 
 /*
  * A wheel for the timers of one clock whose slack is within a factor of two. It is sorted by
@@ -51,8 +51,8 @@ struct shard {
 	uint64_t scheduled, live, ended[NR_OUTCOMES];
 	uint32_t number;
 	uint32_t news;	  /* mask of clocks on which the driver may have to be told something */
-	uint32_t waiters; /* on @timer_over */
-	uint32_t next_grave;
+	uint32_t waiters; /* on @timer_over or @all_over */
+	uint64_t next_grave;
 	struct timer *graves[GRAVES]; /* over, but still in the usual lane's wheel */
 
 	struct lane *lanes;
@@ -78,7 +78,7 @@ void shard_lock_contended(struct shard *shard);
 void shard_unlock_with_news(struct shard *shard);
 struct lane *shard_lane(struct shard *shard, enum clock clock, int64_t slack);
 void shard_enqueue(struct shard *shard, struct timer *timer);
-void shard_bury(struct shard *shard, struct timer *timer);
+void shard_bury(struct shard *shard, uint32_t index);
 void shard_clear_graves(struct shard *shard);
 void shard_expect_keys(struct shard *shard);
 void shard_publish(struct shard *shard);
@@ -93,7 +93,7 @@ static inline void shard_lock(struct shard *shard)
 
 static inline void shard_unlock(struct shard *shard)
 {
-	if (shard->news)
+	if (unlikely(shard->news))
 		shard_unlock_with_news(shard);
 	else
 		pthread_mutex_unlock(&shard->lock);
@@ -116,6 +116,14 @@ static inline int64_t timer_id(const struct shard *shard, const struct timer *ti
 {
 	return ((int64_t)timer->generation << SHARD_BITS | shard->number) << INDEX_BITS |
 	       timer->index;
+}
+
+static inline void shard_count_end(struct shard *shard, enum outcome outcome)
+{
+	shard->credit[QUOTA_TIMERS]++;
+	shard->ended[outcome]++;
+	if (!--shard->live && unlikely(shard->waiters))
+		pthread_cond_broadcast(&shard->all_over);
 }
 
 /* life.c. Those marked may drop the lock for a while. */

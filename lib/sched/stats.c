@@ -69,7 +69,8 @@ struct metric {
 #define STAT(field) offsetof(struct snapshot, stats.field)
 
 static const struct metric metrics[] = {
-	{ "ontime_sched_scheduled_total", STAT(scheduled), COUNT, "", "counter", "Timers accepted." },
+	{ "ontime_sched_scheduled_total", STAT(scheduled), COUNT, "", "counter",
+	  "Timers accepted." },
 	{ "ontime_sched_pending", STAT(pending), COUNT, "", "gauge", "Timers that are not over." },
 	{ "ontime_sched_finished_total", STAT(finished), COUNT, "", "counter",
 	  "Timers that ended with their last run." },
@@ -87,12 +88,13 @@ static const struct metric metrics[] = {
 	  "Time spent spinning." },
 	{ "ontime_sched_lateness_seconds", STAT(late_p50), SECONDS, ",quantile=\"0.5\"", "summary",
 	  "Start of a callback minus its deadline." },
-	{ "ontime_sched_lateness_seconds", STAT(late_p99), SECONDS, ",quantile=\"0.99\"", NULL, NULL },
+	{ "ontime_sched_lateness_seconds", STAT(late_p99), SECONDS, ",quantile=\"0.99\"", NULL,
+	  NULL },
 	{ "ontime_sched_lateness_seconds", STAT(late_p999), SECONDS, ",quantile=\"0.999\"", NULL,
 	  NULL },
 	{ "ontime_sched_lateness_seconds", STAT(late_max), SECONDS, ",quantile=\"1\"", NULL, NULL },
-	{ "ontime_sched_lateness_seconds_sum", offsetof(struct snapshot, late_sum), SECONDS, "", NULL,
-	  NULL },
+	{ "ontime_sched_lateness_seconds_sum", offsetof(struct snapshot, late_sum), SECONDS, "",
+	  NULL, NULL },
 	{ "ontime_sched_lateness_seconds_count", offsetof(struct snapshot, late_count), COUNT, "",
 	  NULL, NULL },
 };
@@ -128,7 +130,8 @@ static void write_metrics(struct text *text, const struct snapshot *snapshots, s
 		char buf[32];
 		struct text label = text_start(buf, sizeof(buf));
 
-		text_printf(&label, ",backend=\"%s\"", backend ? waker_backend_name(backend) : "none");
+		text_printf(&label, ",backend=\"%s\"",
+			    backend ? waker_backend_name(backend) : "none");
 		metrics_sample(text, "ontime_sched_info", snapshots[i].name, buf);
 		metrics_count(text, 1);
 	}
@@ -148,7 +151,8 @@ int ontime_sched_metrics(struct ontime_sched *const *scheds, size_t n, char *buf
 			return err;
 		for (size_t j = 0; j < i; j++)
 			if (!strcmp(scheds[i]->name, scheds[j]->name))
-				return log_refusal(-EINVAL, "metrics: two schedulers have the name %s",
+				return log_refusal(-EINVAL,
+						   "metrics: two schedulers have the name %s",
 						   scheds[i]->name);
 	}
 

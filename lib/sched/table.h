@@ -10,27 +10,52 @@
 
 #define TABLE_PAGE 1024 /* timers */
 
+/*
+ * A million timers do not fit in the cache, but their tickets do. A ticket is its timer's
+ * generation while that is a bare timer waiting in a wheel, which can then be cancelled without
+ * being read.
+ */
+#define TICKET_NONE   0
+#define TICKET_BURIED UINT32_MAX /* cancelled in that way, whatever the record says */
+
+struct table_page {
+	struct timer *timers;
+	uint32_t *tickets;
+};
+
 struct table {
-	struct timer **pages;
+	struct table_page *pages;
+	struct list runs;    /* of memory */
 	struct timer *freed; /* linked through node.data */
 	uint32_t used;	     /* indexes that were ever given out */
 	uint32_t capacity;
 };
 
 /* Growing is in three steps, so that the slow one needs no lock. */
-struct table_run {
-	struct timer *timers;
-	uint32_t count;
-};
+size_t table_next_run(const struct table *table);
+struct table_run *table_run_new(size_t size);
+int table_add_run(struct table *table, struct table_run *run);
 
-int table_plan_run(const struct table *table, struct table_run *run);
-int table_map_run(struct table_run *run);
-int table_add_run(struct table *table, const struct table_run *run);
+void table_init(struct table *table);
 void table_destroy(struct table *table);
 
 static inline struct timer *table_at(const struct table *table, uint32_t index)
 {
-	return &table->pages[index / TABLE_PAGE][index % TABLE_PAGE];
+	return &table->pages[index / TABLE_PAGE].timers[index % TABLE_PAGE];
+}
+
+static inline uint32_t *table_ticket(const struct table *table, uint32_t index)
+{
+	return &table->pages[index / TABLE_PAGE].tickets[index % TABLE_PAGE];
+}
+
+/* The timer at @index, unless there is none or it is over. */
+static inline struct timer *table_live(const struct table *table, uint32_t index)
+{
+	if (index >= table->used || table_at(table, index)->state == TIMER_FREE ||
+	    *table_ticket(table, index) == TICKET_BURIED)
+		return NULL;
+	return table_at(table, index);
 }
 
 static inline bool table_has_room(const struct table *table)
@@ -56,6 +81,8 @@ static inline struct timer *table_take(struct table *table)
 /* A record whose generations are used up is retired. */
 static inline void table_put(struct table *table, struct timer *timer)
 {
+	timer->state = TIMER_FREE;
+	*table_ticket(table, timer->index) = TICKET_NONE;
 	if (unlikely(!++timer->generation))
 		return;
 	timer->node.data = table->freed;

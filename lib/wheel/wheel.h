@@ -20,8 +20,8 @@ struct wheel {
 	int64_t bound;	/* the least min of all slots */
 	int64_t chore;	/* when a heavy slot can first be moved down */
 	struct tree near;
-	uint32_t levels;	     /* bit masks: levels with nodes, */
-	uint64_t used[WHEEL_LEVELS]; /* slots with nodes, */
+	uint32_t levels;	      /* bit masks: levels with nodes, */
+	uint64_t used[WHEEL_LEVELS];  /* slots with nodes, */
 	uint64_t heavy[WHEEL_LEVELS]; /* and slots that have grown past one piece */
 	struct wheel_slot slots[WHEEL_LEVELS * WHEEL_SLOTS];
 };

@@ -5,15 +5,17 @@
  */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/pages.h"
 #include "bench/bench.h"
 #include "bench/inbox.h"
 #include "common/cli.h"
 #include "common/random.h"
 
 #define MAX_THREADS 4
+#define WARM_BYTES  320 /* for each timer */
 
 struct part {
 	pthread_t thread;
@@ -50,14 +52,29 @@ static int64_t resident_bytes(void)
 	return kib * 1024;
 }
 
+/*
+ * A hypervisor may take back memory that its guest has left free for a while. Use some and free
+ * it, so that the library which happens to run after a pause does not pay for getting it again.
+ */
+static void warm_up_memory(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		die("out of memory");
+	madvise(memory, size / 2 & ~(HUGE_PAGE - 1), MADV_HUGEPAGE);
+	explicit_bzero(memory, size);
+	munmap(memory, size);
+}
+
 static void *add_all(void *arg)
 {
 	const struct part *part = arg;
 	const struct churn_subject *subject = part->subject;
 
 	for (size_t i = part->first; i < part->end; i++)
-		part->values[i] = subject->add(part->context, part->nodes + i * subject->node_size, i,
-					       (int64_t)part->values[i]);
+		part->values[i] = subject->add(part->context, part->nodes + i * subject->node_size,
+					       i, (int64_t)part->values[i]);
 	return NULL;
 }
 
@@ -108,6 +125,7 @@ void run_churn(const struct row *row, const struct trial *trial, struct figures 
 
 	for (size_t i = 0; i < count; i++)
 		values[i] = (uint64_t)(ONTIME_SEC(1) + random_below(&seed, ONTIME_SEC(60)));
+	warm_up_memory(count * WARM_BYTES);
 	context = subject->start(row);
 	bytes = -resident_bytes();
 	nodes = resident_array(count, subject->node_size);

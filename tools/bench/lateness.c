@@ -79,8 +79,9 @@ static FILE *scratch_file(void)
 static void call_java(const char *peer, FILE *in, FILE *out)
 {
 	char *dir = must(realpath("/proc/self/exe", NULL)), classes[2 * PATH_MAX];
-	const char *argv[] = { "java", "-Xms512m", "-Xmx512m", "-XX:+UseSerialGC", "-cp",
-			       classes, "JavaPeers", peer, NULL };
+	const char *argv[] = { "java", "-Xms512m", "-Xmx512m",	"-XX:+UseSerialGC",
+			       "-cp",  classes,	   "JavaPeers", peer,
+			       NULL };
 	posix_spawn_file_actions_t actions;
 	int status = -1;
 	pid_t pid;

@@ -11,23 +11,22 @@
 
 #define MAX_RUNS 99
 
-static const char help[] =
-	"Usage: ontime-bench [OPTION]... [WORKLOAD]...\n"
-	"Measure ontime beside its peers. Run it on an otherwise idle machine.\n"
-	"\n"
-	"Workloads (default: all, which takes about 18 minutes):\n"
-	"  burst    4 threads set 10,000 timers over one second\n"
-	"  steady   10,000 timers a minute\n"
-	"  churn    add 1,000,000 timers and cancel them\n"
-	"  crowd    1,000,000 timers over a minute\n"
-	"\n"
-	"  --runs N        take the median of N runs (5)\n"
-	"  --percent N     shrink counts and durations, for a quick look (100)\n"
-	"  --only LIBRARY  leave the other libraries out; may be repeated\n"
-	"  --json          print JSON\n"
-	"  --help, --version\n"
-	"\n"
-	"Example: ontime-bench --only ontime --only libevent burst\n";
+static const char help[] = "Usage: ontime-bench [OPTION]... [WORKLOAD]...\n"
+			   "Measure ontime beside its peers. Run it on an otherwise idle machine.\n"
+			   "\n"
+			   "Workloads (default: all, which takes about 18 minutes):\n"
+			   "  burst    4 threads set 10,000 timers over one second\n"
+			   "  steady   10,000 timers a minute\n"
+			   "  churn    add 1,000,000 timers and cancel them\n"
+			   "  crowd    1,000,000 timers over a minute\n"
+			   "\n"
+			   "  --runs N        take the median of N runs (5)\n"
+			   "  --percent N     shrink counts and durations, for a quick look (100)\n"
+			   "  --only LIBRARY  leave the other libraries out; may be repeated\n"
+			   "  --json          print JSON\n"
+			   "  --help, --version\n"
+			   "\n"
+			   "Example: ontime-bench --only ontime --only libevent burst\n";
 
 static bool in_workload(const struct row *row, const char *name)
 {
@@ -82,7 +81,8 @@ static void run_apart(const struct row *row, const struct trial *trial, struct f
 
 static int compare(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 static void take_medians(struct row *row, const struct figures *results, unsigned int runs)

@@ -23,7 +23,8 @@ static struct event_base *new_base(void)
 
 	evthread_use_pthreads();
 	config = must(event_config_new());
-	event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);
+	event_config_set_flag(config,
+			      EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);
 	return must(event_base_new_with_config(config));
 }
 

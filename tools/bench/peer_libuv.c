@@ -84,4 +84,5 @@ static void churn_cancel(void *loop, uint64_t timer)
 	uv_timer_stop((uv_timer_t *)timer);
 }
 
-const struct churn_subject libuv_churn = { sizeof(uv_timer_t), churn_start, churn_add, churn_cancel };
+const struct churn_subject libuv_churn = { sizeof(uv_timer_t), churn_start, churn_add,
+					   churn_cancel };

@@ -26,7 +26,8 @@ static void set(void *arg, struct shot *shot)
 	sd_event_source *source;
 
 	if (sd_event_add_time(peer->event, &source, CLOCK_MONOTONIC,
-			      (uint64_t)(shot->deadline + 999) / 1000, peer->accuracy, fired, shot) < 0)
+			      (uint64_t)(shot->deadline + 999) / 1000, peer->accuracy, fired,
+			      shot) < 0)
 		die("sd-event refused a timer");
 }
 
@@ -57,4 +58,6 @@ static void *start(const struct workload *workload, const void *config)
 	return peer;
 }
 
-const struct timer_service sd_event_service = { .start = start, .add = inbox_add, .stop = inbox_stop };
+const struct timer_service sd_event_service = { .start = start,
+						.add = inbox_add,
+						.stop = inbox_stop };

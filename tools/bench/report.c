@@ -90,7 +90,8 @@ void report_json(unsigned int runs, double scale)
 		       row->library);
 		for (enum figure figure = 0; figure < NR_FIGURES; figure++)
 			if (!isnan(row->result.of[figure]))
-				printf(",\"%s\":%.10g", columns[figure].key, row->result.of[figure]);
+				printf(",\"%s\":%.10g", columns[figure].key,
+				       row->result.of[figure]);
 		putchar('}');
 		comma = ",";
 	}

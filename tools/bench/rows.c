@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include "bench/bench.h"
 
-#define NATIVE(name, maker, lib, service, ...)                                                 \
-	{                                                                                      \
-		.workload = (name), .make = (maker), .library = (lib), .run = run_service,     \
-		.subject = &(service), __VA_ARGS__                                             \
+#define NATIVE(name, maker, lib, service, ...)                                             \
+	{                                                                                  \
+		.workload = (name), .make = (maker), .library = (lib), .run = run_service, \
+		.subject = &(service), __VA_ARGS__                                         \
 	}
-#define JAVA(name, maker, lib, ...)                                                            \
-	{                                                                                      \
-		.workload = (name), .make = (maker), .library = (lib), .run = run_java,        \
-		__VA_ARGS__                                                                    \
+#define JAVA(name, maker, lib, ...)                                                     \
+	{                                                                               \
+		.workload = (name), .make = (maker), .library = (lib), .run = run_java, \
+		__VA_ARGS__                                                             \
 	}
-#define CHURN(name, n, nr_threads, lib, churn, ...)                                            \
-	{                                                                                      \
-		.workload = (name), .count = (n), .threads = (nr_threads), .library = (lib),   \
-		.run = run_churn, .subject = &(churn), __VA_ARGS__                             \
+#define CHURN(name, n, nr_threads, lib, churn, ...)                                          \
+	{                                                                                    \
+		.workload = (name), .count = (n), .threads = (nr_threads), .library = (lib), \
+		.run = run_churn, .subject = &(churn), __VA_ARGS__                           \
 	}
 
 struct row rows[] = {

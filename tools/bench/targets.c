@@ -25,15 +25,17 @@ static const struct target targets[] = {
 	{ "churn", "ontime", "add + cancel no slower", BOTH_CPU, "churn", "libev", 1, 0 },
 	{ "churn", "ontime", "<= 72 bytes a timer", BYTES, NULL, NULL, 0, 72 },
 	{ "churn", "ontime wheel", "bare wheel <= 0.35 x", BOTH_CPU, "churn", "libev", 0.35, 0 },
-	{ "churn/keys", "ontime, no hold", "no hold: <= 110 bytes more", BYTES, "churn", "ontime", 1,
-	  110 },
+	{ "churn/keys", "ontime, no hold", "no hold: <= 110 bytes more", BYTES, "churn", "ontime",
+	  1, 110 },
 	{ "churn/keys", "ontime, window", "window: <= 110 bytes more", BYTES, "churn", "ontime", 1,
 	  110 },
-	{ "churn/keys", "ontime, soft", "soft: <= 110 bytes more", BYTES, "churn", "ontime", 1, 110 },
+	{ "churn/keys", "ontime, soft", "soft: <= 110 bytes more", BYTES, "churn", "ontime", 1,
+	  110 },
 	{ "churn/keys", "ontime, for ever", "for ever: <= 110 bytes more", BYTES, "churn", "ontime",
 	  1, 110 },
 	{ "crowd", "ontime", "p99 lateness no worse", LATE_P99, "crowd", "libevent", 1, 0 },
-	{ "crowd/steps", "ontime wheel", "own work <= 100 us a step", STEP_OWN, NULL, NULL, 0, 1e5 },
+	{ "crowd/steps", "ontime wheel", "own work <= 100 us a step", STEP_OWN, NULL, NULL, 0,
+	  1e5 },
 };
 
 /* With no @library: of the peers, the one with the least median lateness. */

@@ -23,8 +23,11 @@ void cli_show_library_errors(void);
 int cli_finish(void);
 
 /* Give these as the last entries of a table of options, for cli_option() to handle. */
-#define CLI_COMMON_OPTIONS \
-	{ "help", no_argument, NULL, 'h' }, { "version", no_argument, NULL, 'V' }, { NULL, 0, NULL, 0 }
+#define CLI_COMMON_OPTIONS                                                         \
+	{ "help", no_argument, NULL, 'h' }, { "version", no_argument, NULL, 'V' }, \
+	{                                                                          \
+		NULL, 0, NULL, 0                                                   \
+	}
 
 int cli_option(int argc, char **argv, const struct option *options, const char *help);
 int64_t cli_integer(const char *option, const char *text, int64_t low, int64_t high);

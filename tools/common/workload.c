@@ -32,8 +32,8 @@ static void add_shot(struct workload *workload, int64_t submit_at, int64_t delay
 	size_t count = workload->count++;
 
 	if (!(count & (count - 1)))
-		workload->shots =
-			must(reallocarray(workload->shots, count ? 2 * count : 1, sizeof(struct shot)));
+		workload->shots = must(
+			reallocarray(workload->shots, count ? 2 * count : 1, sizeof(struct shot)));
 	workload->shots[count] =
 		(struct shot){ .submit_at = submit_at, .delay = delay, .workload = workload };
 }
@@ -112,7 +112,8 @@ static void *produce(void *arg)
 		if (offset)
 			sleep_until(at);
 		producer->adding -= clock_read_id(CLOCK_THREAD_CPUTIME_ID);
-		for (; i < workload->count && shots[i].submit_at == offset; i += workload->threads) {
+		for (; i < workload->count && shots[i].submit_at == offset;
+		     i += workload->threads) {
 			shots[i].deadline =
 				(workload->on_grid ? at : clock_read(MONOTONIC)) + shots[i].delay;
 			producer->ops->add(producer->service, &shots[i]);

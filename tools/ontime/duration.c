@@ -20,7 +20,8 @@ int64_t unit_named(const char *name, size_t len)
 		int64_t ns;
 		const char *names[10];
 	} units[] = {
-		{ ONTIME_MS(1), { "ms", "msec", "msecs", "millis", "millisecond", "milliseconds" } },
+		{ ONTIME_MS(1),
+		  { "ms", "msec", "msecs", "millis", "millisecond", "milliseconds" } },
 		{ ONTIME_SEC(1), { "s", "sec", "secs", "second", "seconds" } },
 		/* With the micro sign in UTF-8 and in Latin-1, and with the Greek letter. */
 		{ ONTIME_US(1),

@@ -53,7 +53,8 @@ static const char *trimmed(char *name)
 	return start;
 }
 
-/* Take @records' current record for the header. Returns the name of a column that is there twice. */
+/* Take @records' current record for the header. Returns the name of a column that is there twice.
+ */
 static const char *read_names(struct header *header, struct records *records, const char *chosen)
 {
 	const char *twice = NULL;
@@ -84,8 +85,8 @@ static const char *read_names(struct header *header, struct records *records, co
 }
 
 /* Of the delimiters that make this line a header, take the one that finds most fields. */
-static bool try_line(struct header *header, const struct input *input, const char *text, size_t line,
-		     const char *chosen)
+static bool try_line(struct header *header, const struct input *input, const char *text,
+		     size_t line, const char *chosen)
 {
 	const char *twice = NULL;
 	size_t most = 0;
@@ -129,10 +130,12 @@ void header_find(struct header *header, const struct input *input, const char *c
 		text = strchr(text, '\n') + 1;
 	}
 	if (!first)
-		input_die(input, 1, "it is empty; a trace starts with a header like: delay,message");
+		input_die(input, 1,
+			  "it is empty; a trace starts with a header like: delay,message");
 	if (column)
 		input_die(input, first, "no header has a delay, time or timestamp column \"%s\"",
 			  column);
-	input_die(input, first,
-		  "no header names a delay, time or timestamp column; add one like: delay_ms,message");
+	input_die(
+		input, first,
+		"no header names a delay, time or timestamp column; add one like: delay_ms,message");
 }

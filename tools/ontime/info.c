@@ -87,7 +87,8 @@ static void explain_io_uring(struct backend_report *report, int result)
 		report->why = "the sysctl kernel.io_uring_disabled is set";
 		report->cure = "set it to 0, or to 1 and join kernel.io_uring_group";
 	} else if (result == EPERM || result == EACCES) {
-		report->why = "a seccomp filter or security policy forbids it, as Docker's default does";
+		report->why =
+			"a seccomp filter or security policy forbids it, as Docker's default does";
 		report->cure = "allow io_uring_setup and io_uring_enter in the profile";
 	} else if (result == ENOSYS) {
 		report->why = "the kernel lacks it, or a sandbox hides it";

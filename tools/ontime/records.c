@@ -57,7 +57,8 @@ void records_close(struct records *records)
 
 static bool has_quoted_field(const char *line, const char *end, char delimiter)
 {
-	for (const char *quote = line; (quote = memchr(quote, '"', (size_t)(end - quote))); quote++) {
+	for (const char *quote = line; (quote = memchr(quote, '"', (size_t)(end - quote)));
+	     quote++) {
 		const char *before = quote;
 
 		while (before > line && before[-1] == ' ')
@@ -89,13 +90,15 @@ static void read_record(struct records *records)
 		if (!len)
 			records->fault = "a quote opens here and never closes";
 		else if ((size_t)(records->next - start) > RECORD_MAX_BYTES)
-			records->fault = line == start ?
-						 "the row is longer than the limit of 1 MiB" :
-						 "a quote opens here and does not close within 1 MiB";
+			records->fault =
+				line == start ?
+					"the row is longer than the limit of 1 MiB" :
+					"a quote opens here and does not close within 1 MiB";
 		else if (csv_parse(parser, line, len, end_field, end_record, records) != len)
-			records->fault = csv_error(parser) == CSV_EPARSE ?
-						 "a stray quote: put the field in quotes, and double those inside it" :
-						 "out of memory";
+			records->fault =
+				csv_error(parser) == CSV_EPARSE ?
+					"a stray quote: put the field in quotes, and double those inside it" :
+					"out of memory";
 	}
 }
 

@@ -165,8 +165,9 @@ static void drop_duplicates(struct replay *replay)
 
 		if (row->key_len) {
 			ontime_sched_advance(sched, row->time - ontime_sched_now(sched, 0));
-			id = ontime_schedule(sched, ONTIME_OPTS(ontime_timer, .fn = do_nothing,
-								.key = key, .key_len = row->key_len));
+			id = ontime_schedule(sched,
+					     ONTIME_OPTS(ontime_timer, .fn = do_nothing, .key = key,
+							 .key_len = row->key_len));
 		}
 		if (id >= 0)
 			trace->rows[kept++] = *row;
@@ -200,7 +201,9 @@ static void make_offsets(struct replay *replay)
 static void write_for_terminal(const char *text, size_t len)
 {
 	for (const char *end = text + len; text < end;) {
-		size_t n = *text == '\n' || *text == '\t' ? 1 : utf8_printable(text, (size_t)(end - text));
+		size_t n = *text == '\n' || *text == '\t' ?
+				   1 :
+				   utf8_printable(text, (size_t)(end - text));
 
 		if (n)
 			fwrite(text, 1, n, stdout);
@@ -271,10 +274,11 @@ static void play(struct replay *replay)
 	else if (replay->trace.rows[0].time < 0 && !replay->json)
 		note("rows whose time has passed are written at once");
 
-	id = ontime_schedule(replay->sched,
-			     ONTIME_OPTS(ontime_timer, .fn = write_due_rows, .arg = replay,
-					 .release = finished, .when = next_deadline(replay),
-					 .flags = ONTIME_AT | (replay->absolute ? ONTIME_REALTIME : 0)));
+	id = ontime_schedule(
+		replay->sched,
+		ONTIME_OPTS(ontime_timer, .fn = write_due_rows, .arg = replay, .release = finished,
+			    .when = next_deadline(replay),
+			    .flags = ONTIME_AT | (replay->absolute ? ONTIME_REALTIME : 0)));
 	if (id < 0)
 		die("cannot set a timer: %s", strerror((int)-id));
 	while (sem_wait(&replay->done))

@@ -11,7 +11,8 @@
 
 #define DAY INT64_C(86400)
 
-static const char fault_form[] = "is neither ISO 8601, like 2026-03-01T09:30:00.25Z, nor an epoch time";
+static const char fault_form[] =
+	"is neither ISO 8601, like 2026-03-01T09:30:00.25Z, nor an epoch time";
 static const char fault_range[] = "is not between the years 1970 and 2261";
 
 static bool accept(const char **text, char c)

@@ -62,7 +62,8 @@ static void append_row(struct reader *reader)
 		if (i)
 			append(reader, ",", 1);
 		if (strpbrk(field, ",\"\n") || (len && (field[0] == ' ' || field[len - 1] == ' ')))
-			reader->used += csv_write(reserve(reader, 2 * len + 2), 2 * len + 2, field, len);
+			reader->used +=
+				csv_write(reserve(reader, 2 * len + 2), 2 * len + 2, field, len);
 		else
 			append(reader, field, len);
 	}
@@ -95,9 +96,10 @@ static void check_marks(const struct reader *reader)
 		mark = POINT;
 	else
 		return;
-	input_die(&reader->input, reader->doubt_line[mark],
-		  "\"%s\" may have a decimal mark or a thousands separator; use --decimal point or --decimal comma",
-		  reader->doubt_text[mark]);
+	input_die(
+		&reader->input, reader->doubt_line[mark],
+		"\"%s\" may have a decimal mark or a thousands separator; use --decimal point or --decimal comma",
+		reader->doubt_text[mark]);
 }
 
 static int64_t read_time(struct reader *reader)
@@ -115,8 +117,9 @@ static int64_t read_time(struct reader *reader)
 	if (fault)
 		input_die(&reader->input, reader->records.line, "the %s \"%.*s\" %s%s",
 			  is_timestamp ? "time" : "delay", QUOTED_MAX, text, fault,
-			  fault == fault_no_unit ? "; give it in the header (delay_ms, time_s) or with --unit" :
-						   "");
+			  fault == fault_no_unit ?
+				  "; give it in the header (delay_ms, time_s) or with --unit" :
+				  "");
 	note_marks(reader, &style, text);
 
 	/* A row that is printed has a decimal point, as a clean file would. */
@@ -132,9 +135,10 @@ static void check_width(const struct reader *reader)
 	size_t columns = reader->header.columns;
 
 	if (records->filled > columns)
-		input_die(&reader->input, records->line,
-			  "%zu fields, but the header has %zu; put quotes around a field that contains the delimiter",
-			  records->filled, columns);
+		input_die(
+			&reader->input, records->line,
+			"%zu fields, but the header has %zu; put quotes around a field that contains the delimiter",
+			records->filled, columns);
 	if (records->count < columns)
 		input_die(&reader->input, records->line, "only %zu of the header's %zu fields",
 			  records->count, columns);
@@ -200,7 +204,8 @@ void trace_read(struct trace *trace, const char *path, const struct trace_opts *
 	input_load(&reader.input, path);
 	header_find(&reader.header, &reader.input, opts->column);
 	if (header->unit && opts->unit && header->unit != opts->unit)
-		input_die(&reader.input, header->line, "the header and --unit give different units");
+		input_die(&reader.input, header->line,
+			  "the header and --unit give different units");
 	reader.times.unit = header->unit ?: opts->unit;
 	*trace = (struct trace){ .has_timestamps = header->is_timestamp,
 				 .has_keys = header->key != NO_COLUMN };

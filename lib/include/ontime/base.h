@@ -23,9 +23,9 @@
 
 #define ONTIME_VERSION "0.1.0"
 
-#define ONTIME_US(n)  ((int64_t)((n) * INT64_C(1000)))
-#define ONTIME_MS(n)  ((int64_t)((n) * INT64_C(1000000)))
-#define ONTIME_SEC(n) ((int64_t)((n) * INT64_C(1000000000)))
+#define ONTIME_US(n)  ((int64_t)((n)*INT64_C(1000)))
+#define ONTIME_MS(n)  ((int64_t)((n)*INT64_C(1000000)))
+#define ONTIME_SEC(n) ((int64_t)((n)*INT64_C(1000000000)))
 #define ONTIME_NEVER  INT64_MAX
 #define ONTIME_NONE   (-1) /* "really zero", in a field where 0 means the default */
 
