@@ -13,7 +13,7 @@ lint: lint-format lint-shell $(CHECKS) $(TIDY)
 	@echo 'lint: clean'
 
 format:
-	clang-format -i $(C_FILES)
+	$(Q)clang-format -i $(C_FILES)
 
 lint-format:
 	$(Q)clang-format --dry-run --Werror $(C_FILES)

@@ -10,14 +10,17 @@ TEST_NAMES   := $(TEST_SRCS:%.c=%)
 TEST_SCRIPTS := $(wildcard selftests/*/*_test.sh)
 TEST_FLAGS   := -isystem $(KSELFTEST_DIR) -iquote selftests
 
+# What the harness's macros would warn of.
+HARNESS_QUIRKS := -Wno-sign-compare -Wno-missing-prototypes
+
 # selftests/support/faults.c stands between the library and these.
-WRAPPED := malloc calloc aligned_alloc reallocarray strdup mmap pthread_create eventfd_write \
-	   io_uring_submit
+WRAPPED := malloc calloc aligned_alloc reallocarray strdup mmap munmap pthread_create \
+	   eventfd_write io_uring_submit io_uring_submit_and_wait
 
 $(CACHE)/kselftest/kselftest_harness.h:
 	scripts/fetch-harness.sh $(@D)
 
-$(call objects,$(TEST_SRCS) $(SUPPORT_SRCS)): ALL_CFLAGS += $(TEST_FLAGS) -Wno-sign-compare
+$(call objects,$(TEST_SRCS) $(SUPPORT_SRCS)): ALL_CFLAGS += $(TEST_FLAGS) $(HARNESS_QUIRKS)
 $(call objects,$(TEST_SRCS) $(SUPPORT_SRCS)): | $(HARNESS)
 
 $(O)/selftests/%: $(O)/obj/selftests/%.o $(call objects,$(SUPPORT_SRCS)) $(INNER_LIB)

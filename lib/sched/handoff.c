@@ -246,14 +246,15 @@ static size_t flush(struct backlog *backlog, size_t most)
 
 static void feed_starved(struct ontime_sched *sched)
 {
+	sched->driver.due_shards |= sched->driver.starved_shards;
 	while (sched->driver.starved_shards) {
 		struct shard *shard = &sched->shards[take_bit(&sched->driver.starved_shards)];
 		struct timer *timer;
 
 		shard_lock(shard);
 		while ((timer = timer_first_on(&shard->starved))) {
-			timer_withdraw(shard, timer);
-			shard_enqueue(shard, timer);
+			list_remove(&timer->node.link);
+			list_append(&shard->due, &timer->node.link);
 		}
 		shard_unlock(shard);
 	}

@@ -142,8 +142,6 @@ bool keys_reap(struct shard *shard, int64_t now, unsigned int most)
 {
 	struct wheel *wheel = shard->timed_keys;
 
-	if (!wheel)
-		return false;
 	for (; most && wheel_next(wheel) <= now; most--) {
 		struct wheel_node *first = wheel_first(wheel);
 

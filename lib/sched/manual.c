@@ -13,10 +13,35 @@ static int64_t manual_pass(struct ontime_sched *sched, const struct instant *now
 	return count;
 }
 
+/* A periodic timer that is due and waits for a pass still has its later deadlines. */
+static int64_t time_to_next_period(struct ontime_sched *sched, const struct instant *now)
+{
+	int64_t left = ONTIME_NEVER;
+
+	for (uint32_t shards = sched->driver.due_shards; shards;) {
+		struct shard *shard = &sched->shards[take_bit(&shards)];
+
+		shard_lock(shard);
+		for (struct list *link = shard->due.next; link != &shard->due; link = link->next) {
+			const struct timer *timer = container_of(link, struct timer, node.link);
+			int64_t time = now->on[timer_lane(shard, timer)->clock];
+			int64_t period = timer_period(timer);
+
+			if (period)
+				left = min64(left,
+					     period -
+						     max64(sat_sub(time, timer->node.deadline), 0) %
+							     period);
+		}
+		shard_unlock(shard);
+	}
+	return left;
+}
+
 static int64_t advance(struct ontime_sched *sched, int64_t by)
 {
 	struct instant now = sched_instant(sched);
-	int64_t time = now.on[MONOTONIC], count;
+	int64_t time = now.on[MONOTONIC], count, stop;
 	int64_t end = min64(sat_add(time, by), ONTIME_NEVER - 1);
 
 	pass_collect(sched, &now);
@@ -25,12 +50,13 @@ static int64_t advance(struct ontime_sched *sched, int64_t by)
 		/* Set aside what the last pass made due, to see the next deadline behind it. */
 		now = sched_instant(sched);
 		pass_collect(sched, &now);
-		time += clamp64(sched_time_to_wake(sched, &now), 1, end - time);
+		stop = min64(sat_add(time, time_to_next_period(sched, &now)), end);
+		time += clamp64(sched_time_to_wake(sched, &now), 1, stop - time);
 		atomic_store(&sched->manual_now, time);
 
 		/* The stop may have been only for sorting, or for a timer that is gone. */
 		now = sched_instant(sched);
-		if (pass_collect(sched, &now) || time == end)
+		if (pass_collect(sched, &now) || time == stop)
 			count += manual_pass(sched, &now);
 	}
 	return count;

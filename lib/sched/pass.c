@@ -60,7 +60,11 @@ static unsigned int collect_step(struct shard *shard, const struct instant *now,
 /* One piece of each kind of work that can be done ahead of need. Returns whether more is left. */
 static bool do_chores(struct shard *shard, const struct instant *now)
 {
-	bool more = keys_reap(shard, now->on[MONOTONIC], WHEEL_PIECE);
+	bool more = false;
+
+	/* Before a spin, @now is still to come, and a key must not lapse early. */
+	if (shard->timed_keys && wheel_next(shard->timed_keys) <= now->on[MONOTONIC])
+		more = keys_reap(shard, sched_now(shard->sched, MONOTONIC), WHEEL_PIECE);
 
 	for (struct lane *lane = shard->lanes; lane; lane = lane->next) {
 		if (lane->wheel.chore <= now->on[lane->clock]) {

@@ -81,7 +81,9 @@ static void plan_lead(struct ontime_sched *sched, const struct instant *now)
 	int64_t exact = first_exact(sched, plan->clock);
 	int64_t left = time_to(exact, time), lead;
 
-	if (exact == ONTIME_NEVER || left <= 0)
+	/* One before the alarm has come since the plan began, and its producer will undo the plan.
+	 */
+	if (exact == ONTIME_NEVER || exact < plan->alarm)
 		return;
 	lead = lead_choose(&sched->driver.lead, left, now->on[MONOTONIC]);
 	if (lead == left) {

@@ -29,7 +29,7 @@ int quota_refill(struct shard *needy, enum quota quota)
 		total = total_credit(sched, quota);
 
 	/* Half of it goes where it is being used, so that this is seldom needed. */
-	share = max64(total, 0) / 2 / sched->nr_shards;
+	share = total / 2 / sched->nr_shards;
 	for_each_shard(shard, sched) {
 		if (shard != needy) {
 			shard->credit[quota] = share;
@@ -38,5 +38,5 @@ int quota_refill(struct shard *needy, enum quota quota)
 		}
 	}
 	needy->credit[quota] = total;
-	return total > 0 ? 0 : -ENOSPC;
+	return total ? 0 : -ENOSPC;
 }

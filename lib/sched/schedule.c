@@ -189,7 +189,7 @@ static int check_key(const struct key_name *name, uint64_t flags, struct key **f
 		shard->duplicates++;
 		return -EEXIST;
 	}
-	/* A replacement borrows the credit of the timer that it is about to end. */
+	/* A replacement takes the credit of the timer that it is about to end. */
 	err = check_room(shard, !key || !key->timer || timer_is_busy(key->timer));
 	if (!err && !key && shard->credit[QUOTA_KEYS] <= 0)
 		return quota_refill(shard, QUOTA_KEYS) ?: -EAGAIN;
@@ -204,6 +204,19 @@ static void keep_news(struct call *call, struct shard *shard)
 		call->wake[clock] =
 			min64(call->wake[clock], load_relaxed(&shard->outlook[clock].wake));
 	}
+}
+
+/*
+ * A timer that ends here gives its credit to its replacement. It does so before its release drops
+ * the lock, so that quota_refill() never sees a debt.
+ */
+static void cancel_replaced(struct shard *shard, struct timer *timer)
+{
+	bool ends = !timer_is_busy(timer);
+
+	shard->credit[QUOTA_TIMERS] += ends;
+	timer_cancel(shard, timer);
+	shard->credit[QUOTA_TIMERS] -= ends;
 }
 
 static int64_t schedule_locked(struct call *call, struct shard *shard,
@@ -251,7 +264,7 @@ static int64_t schedule_locked(struct call *call, struct shard *shard,
 	if (call->quiet)
 		keep_news(call, shard);
 	if (replaced)
-		timer_cancel(shard, replaced);
+		cancel_replaced(shard, replaced);
 	return ret;
 }
 

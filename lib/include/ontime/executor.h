@@ -12,7 +12,8 @@
  *           means no room for now: the scheduler offers the work again, in order. Any other error,
  *           or drop, ends the timer as dropped.
  * @ref: Optional, with @unref. A reference is held while anything may still call @execute. An
- *       executor without them must outlive the schedulers that it is given to.
+ *       executor without them must outlive the schedulers that it is given to. A timer
+ *       that is refused may take a reference and give it up again.
  * @unref: Gives up one reference.
  * @prepare: Optional. A hint that work will come at this monotonic time, so that a thread can be
  *           awake for it. The work may be cancelled, and not all work is announced.

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0
+# Install into a staging folder, and build programs against it as a user would.
+. selftests/support/tap.sh
+
+root=$scratch/root
+lib=$root/opt/ontime/lib
+export PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$lib/pkgconfig LD_LIBRARY_PATH=$lib
+
+staged() { MAKEFLAGS='' make -s O="${BUILD#"$PWD/"}" PREFIX=/opt/ontime DESTDIR="$root" "$1"; }
+
+# build_and_run PKG_CONFIG_OPTION COMPILER...
+build_and_run() {
+	local flags
+	read -ra flags < <(pkg-config --cflags "$1" --libs ontime)
+	"${@:2}" -Wall -Wextra -Werror -o "$scratch/program" "${flags[@]}" && "$scratch/program"
+}
+
+names() { nm --defined-only "$@" | awk '$2 ~ /^[B-Z]$/ { sub(/@.*/, "", $3); print $3 }' | sort; }
+
+prints install '' staged install
+awk '/^```/ { on = $0 == "```c" && !seen++; next } on' README.md >"$scratch/readme.c"
+prints readme_shared hello build_and_run --libs cc -Wno-unused-parameter "$scratch/readme.c"
+prints soname 1 sh -c "readelf -d '$scratch/program' | grep -c 'NEEDED.*libontime.so.0\]'"
+prints readme_static hello build_and_run --static cc -static -Wno-unused-parameter "$scratch/readme.c"
+for standard in c++11 c++20; do
+	prints "$standard" 'ran 1' build_and_run --libs c++ -std=$standard selftests/project/user.cc
+done
+for header in "$root"/opt/ontime/include/ontime/*.h; do
+	prints "${header##*/}_stands_alone_without_padding" '' \
+		cc -std=c99 -Wpadded -Werror -fsyntax-only -I"$root/opt/ontime/include" -x c "$header"
+done
+
+declared=$(cat lib/include/ontime/*.h | sed -n 's/^ \* \(ontime_[a-z_]*\)() - .*/\1/p' | sort)
+same shared_exports_the_documented_calls "$declared" "$(names -D "$lib/libontime.so")"
+same static_exports_the_documented_calls "$declared" "$(names "$lib/libontime.a")"
+same needs_only_liburing_and_libc 'libc liburing' \
+	"$(readelf -d "$lib/libontime.so" | sed -n 's/.*NEEDED.*\[\(lib[a-z]*\)\..*/\1/p' | sort | xargs)"
+
+prints uninstall '' staged uninstall
+prints nothing_is_left '' find "$root" ! -type d
+finish

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <cstdio>
+
+#include <ontime.h>
+
+int main()
+{
+	auto count = [](void *arg, const ontime_fire *) { ++*static_cast<int *>(arg); };
+	int64_t delay = ONTIME_MS(1);
+	ontime_sched *sched;
+	int runs = 0;
+
+	if (ontime_sched_new(ONTIME_OPTS(ontime_sched_opts, .drive = ONTIME_DRIVE_MANUAL), &sched))
+		return 1;
+	ontime_schedule(sched, ONTIME_OPTS(ontime_timer, .fn = count, .arg = &runs, .when = delay));
+	ontime_sched_advance(sched, delay);
+	std::printf("ran %d\n", runs);
+	return ontime_sched_free(sched);
+}

@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0
+# Usage: run.sh BUILD TEST...
+# Run tests that print TAP, in the plain build and in the sanitized ones below it, and add them up.
+set -u
+
+top=$1
+shift
+passed=0 failed=0 skipped=0
+export ASAN_OPTIONS=exitcode=99 TSAN_OPTIONS='halt_on_error=1 die_after_fork=0'
+export UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
+unset ONTIME_BACKEND
+
+run() {
+	local build=$1 test=$2 log status ok not_ok skips command
+	log=$build/logs/${test//\//_}.log
+	mkdir -p "$build/logs"
+	command=("$build/$test")
+	[[ $test != *.sh ]] || command=("$test")
+	# ThreadSanitizer cannot cope with as much address randomisation as newer kernels have.
+	[[ $build == "$top" ]] || ! setarch -R true 2>/dev/null || command=(setarch -R "${command[@]}")
+
+	BUILD=$build timeout 600 "${command[@]}" >"$log" 2>&1 </dev/null
+	status=$?
+	skips=$(grep -c '^ok .*# SKIP' "$log")
+	ok=$(($(grep -c '^ok ' "$log") - skips))
+	not_ok=$(grep -c '^not ok ' "$log")
+	if ((!not_ok)) && { ((status)) || ! grep -qx "1\.\.$((ok + skips))" "$log"; }; then
+		not_ok=1
+	fi
+	((passed += ok, failed += not_ok, skipped += skips))
+
+	if ((not_ok)); then
+		echo "FAIL  $build/$test"
+		grep -av -e '^ok ' -e '^#  *\(RUN\|OK\) ' "$log" | head -n 200
+	else
+		echo "ok    $build/$test ($ok)"
+	fi
+}
+
+for build in "$top" "$top/asan" "$top/tsan"; do
+	for test; do
+		# These are about the build itself, so once is enough.
+		[[ $build == "$top" || $test != */project/* ]] && run "$build" "$test"
+	done
+done
+
+echo "$passed passed, $failed failed, $skipped skipped"
+((!failed && passed))

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The kselftest harness, and what all the tests share. */
+#ifndef SUPPORT_TEST_H
+#define SUPPORT_TEST_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+/* The harness leaves each test by _exit(), which would skip LeakSanitizer's check. */
+_Noreturn void exit_checking_leaks(int status);
+#define _exit(status) exit_checking_leaks(status)
+#include <kselftest_harness.h>
+
+#include <ontime.h>
+
+#include "common/random.h"
+#include "support/faults.h"
+#include "support/probe.h"
+
+#define US(n)  ONTIME_US(n)
+#define MS(n)  ONTIME_MS(n)
+#define SEC(n) ONTIME_SEC(n)
+#define HOUR   SEC(3600)
+
+/* Becomes true at some point. The harness's own time limit is the only deadline. */
+#define EVENTUALLY(condition)        \
+	do {                         \
+		while (!(condition)) \
+			usleep(200); \
+	} while (0)
+
+#define SCHED_OPTS(...) ONTIME_OPTS(ontime_sched_opts, __VA_ARGS__)
+#define TIMER(...)	ONTIME_OPTS(ontime_timer, __VA_ARGS__)
+#define KEY(text)	.key = (text), .key_len = ONTIME_CSTR
+
+/* Set a timer whose runs and release are recorded in a struct probe. */
+#define PROBED(sched, probe, ...)                                                              \
+	ontime_schedule(sched, TIMER(.fn = probe_fn, .arg = (probe), .release = probe_release, \
+				     __VA_ARGS__))
+
+/* Teardown for any scheduler: its counters add up, and it can be freed. */
+#define CHECK_AND_FREE(sched)                                                        \
+	do {                                                                         \
+		struct ontime_sched_stats end = stats_of(sched);                     \
+		EXPECT_EQ(end.scheduled,                                             \
+			  end.pending + end.finished + end.cancelled + end.dropped); \
+		EXPECT_EQ(0, ontime_sched_free(sched));                              \
+	} while (0)
+
+#endif

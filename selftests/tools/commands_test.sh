@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0
+# ontime latency, ontime info, and the examples.
+. selftests/support/tap.sh
+
+counts='[.workload, .timers, .early, ([.histogram[].count] | add), .late_p50_ns <= .late_max_ns]'
+prints burst '["burst",500,0,500,true]' json "$counts" ontime latency --duration 50ms --json
+prints interval '["interval",60,0,60,true]' json "$counts" \
+	ontime latency --interval 5ms --duration 0.3s --json
+prints steady '["steady",0,true]' json '[.workload, .early, .timers > 0]' \
+	ontime latency steady --duration 400ms --json
+prints no_spin '["timerfd",0]' json '[.backend, .spin_ns]' \
+	ontime latency --backend timerfd --spin 0 --duration 20ms --json
+prints tick '[0,0,true]' json '[.early, .spin_ns, .wakeups < .timers / 5]' \
+	ontime latency --tick 10ms --duration 100ms --json
+prints report 3 sh -c 'ontime latency --duration 20ms | grep -cE "^(burst: 200 |late by|CPU)"'
+refuses two_workloads 2 'choose one' ontime latency steady --interval 1ms
+refuses too_many 2 'more than 10,000,000' ontime latency --interval 1ns
+refuses no_unit 2 'needs a unit' ontime latency --duration 5
+refuses bad_backend 2 '--backend is' ontime latency --backend epoll
+refuses bad_option 2 'no option --fast' ontime latency --fast
+refuses bad_command 2 'no command "late"' ontime late
+
+prints info "[true,$(nproc),true]" json \
+	'[.backends.timerfd.works, .cpus_allowed, (.backends.io_uring | .works == (.cure == null))]' \
+	ontime info --json
+prints info_follows_the_environment '"timerfd"' json .default_backend \
+	env ONTIME_BACKEND=timerfd ontime info --json
+for command in '' latency replay info; do
+	prints "help_$command" 1 sh -c "ontime $command --help | grep -c '^Usage: ontime $command'"
+done
+prints version 1 sh -c 'ontime --version | grep -cx "ontime [0-9.]*"'
+
+prints example_timeouts $'busy: closed by the client\nquiet: timed out' sh -c 'timeouts | sort'
+prints example_retries $'order-1: sent on attempt 3\norder-2: sent on attempt 1\norder-3: gave up after 4 attempts\nrepeats refused: 6' \
+	sh -c 'retries | sort'
+if [[ $(json .backends.io_uring.works ontime info --json) == true ]]; then
+	prints example_batching "$(seq 5000)" sh -c 'seq 5000 | batching'
+	mkfifo "$scratch/in" "$scratch/out"
+	batching <"$scratch/in" >"$scratch/out" 2>/dev/null &
+	exec 3>"$scratch/in"
+	echo lonely >&3
+	prints example_batching_by_deadline lonely timeout 20 head -n 1 "$scratch/out"
+	exec 3>&-
+	wait
+else
+	echo "ok $((++tests)) example_batching # SKIP io_uring is refused here"
+fi
+
+finish
