@@ -29,5 +29,7 @@ $(CHECKS): check/%: %
 	$(Q)clang $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $<
 	$(Q)sparse $(LANGUAGE) $(SPARSE_FLAGS) $<
 
-SPARSE_FLAGS = -Wsparse-error -Wno-unknown-attribute -Wno-non-pointer-null \
+# glibc and the kernel both define RWF_*, which only sparse minds, so it skips the kernel's header.
+SPARSE_FLAGS = -D_LINUX_FS_H -D__kernel_rwf_t=int \
+	       -Wsparse-error -Wno-unknown-attribute -Wno-non-pointer-null \
 	       -gcc-base-dir $(shell gcc -print-file-name=) -multiarch-dir $(shell gcc -print-multiarch)

@@ -6,7 +6,7 @@ OBJCOPY	?= objcopy
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
 	    -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Ilib/include -iquote lib -iquote tools
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Ilib/include -Ilib -Itools
 SAN_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
 ALL_CFLAGS  = $(LANGUAGE) $(WARNINGS) -pthread -fno-strict-aliasing $(SAN_FLAGS) $(CPPFLAGS) $(CFLAGS)

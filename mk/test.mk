@@ -8,7 +8,7 @@ TEST_SRCS    := $(wildcard selftests/*/*_test.c)
 SUPPORT_SRCS := $(wildcard selftests/support/*.c)
 TEST_NAMES   := $(TEST_SRCS:%.c=%)
 TEST_SCRIPTS := $(wildcard selftests/*/*_test.sh)
-TEST_FLAGS   := -isystem $(KSELFTEST_DIR) -iquote selftests
+TEST_FLAGS   := -isystem $(KSELFTEST_DIR) -Iselftests
 
 # What the harness's macros would warn of.
 HARNESS_QUIRKS := -Wno-sign-compare -Wno-missing-prototypes

@@ -119,9 +119,20 @@ static void drop_doomed(struct shard *shard)
 	shard_unlock(shard);
 }
 
+static void shut_down(struct ontime_sched *sched, enum ontime_shutdown how)
+{
+	unsigned int open = SCHED_OPEN;
+
+	if (how == ONTIME_SHUTDOWN_DROP)
+		atomic_store(&sched->state, SCHED_DROPPING);
+	else
+		atomic_compare_exchange_strong(&sched->state, &open, SCHED_DRAINING);
+	for_each_shard(shard, sched)
+		drop_doomed(shard);
+}
+
 int ontime_sched_shutdown(struct ontime_sched *sched, enum ontime_shutdown how)
 {
-	enum sched_state open = SCHED_OPEN;
 	int err = sched_check(sched);
 
 	if (err)
@@ -131,12 +142,7 @@ int ontime_sched_shutdown(struct ontime_sched *sched, enum ontime_shutdown how)
 
 	/* A thread in ontime_sched_wait() may go on to free it before we are through. */
 	sched_ref(sched);
-	if (how == ONTIME_SHUTDOWN_DROP)
-		atomic_store(&sched->state, SCHED_DROPPING);
-	else
-		atomic_compare_exchange_strong(&sched->state, &open, SCHED_DRAINING);
-	for_each_shard(shard, sched)
-		drop_doomed(shard);
+	shut_down(sched, how);
 	sched_unref(sched);
 	return 0;
 }
@@ -185,8 +191,9 @@ int ontime_sched_free(struct ontime_sched *sched)
 	if (callout_within(sched))
 		return -EDEADLK;
 
-	ontime_sched_shutdown(sched, ONTIME_SHUTDOWN_DROP);
-	ontime_sched_wait(sched, ONTIME_NEVER);
+	shut_down(sched, ONTIME_SHUTDOWN_DROP);
+	for_each_shard(shard, sched)
+		wait_for_shard(shard, ONTIME_NEVER);
 	drive_stop(sched);
 	handoff_abandon(sched);
 	executor_unref(sched->executor);

@@ -58,8 +58,8 @@ struct ontime_sched {
 	uint32_t nr_shards; /* a power of two */
 	enum ontime_drive drive;
 	enum ontime_backend backend;
-	_Atomic enum sched_state state;
-	_Atomic uint32_t clocks; /* mask of those that timers have used */
+	_Atomic unsigned int state; /* an enum sched_state */
+	_Atomic uint32_t clocks;    /* mask of those that timers have used */
 	_Atomic bool wants_hints;
 	_Atomic bool stopping;
 	struct ontime_executor *executor;

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "support/manual.h"
 
-#define ON_QUEUE .executor = &queue.executor
-
 TEST_F(manual, executor_is_the_timers_or_the_schedulers_or_none)
 {
 	static struct queue other;
 
 	queue_init(&other);
-	restart(SCHED_OPTS(ON_QUEUE));
+	restart(SCHED_OPTS(.executor = &queue.executor));
 	ontime_after(sched, 0, probe_fn, &a);
 	PROBED(sched, &b, .executor = &other.executor);
 	PROBED(sched, &c, .flags = ONTIME_INLINE);
@@ -25,7 +23,7 @@ TEST_F(manual, executor_is_the_timers_or_the_schedulers_or_none)
 
 TEST_F(manual, cancelled_timer_in_a_queue_never_starts)
 {
-	int64_t id = PROBED(sched, &a, ON_QUEUE);
+	int64_t id = PROBED(sched, &a, .executor = &queue.executor);
 
 	advance(0);
 	EXPECT_EQ(0, ontime_cancel_sync(sched, id));
@@ -37,7 +35,7 @@ TEST_F(manual, cancelled_timer_in_a_queue_never_starts)
 
 TEST_F(manual, rescheduled_timer_in_a_queue_waits_for_its_new_time)
 {
-	int64_t id = PROBED(sched, &a, ON_QUEUE);
+	int64_t id = PROBED(sched, &a, .executor = &queue.executor);
 
 	advance(0);
 	EXPECT_EQ(0, ontime_reschedule(sched, id, SEC(1), 0));
@@ -50,7 +48,7 @@ TEST_F(manual, rescheduled_timer_in_a_queue_waits_for_its_new_time)
 
 TEST_F(manual, runs_of_a_periodic_timer_do_not_pile_up)
 {
-	PROBED(sched, &a, .period = MS(1), ON_QUEUE);
+	PROBED(sched, &a, .period = MS(1), .executor = &queue.executor);
 	advance(MS(10));
 	EXPECT_EQ(1, queue_run(&queue));
 	EXPECT_EQ(10, a.fire.missed);
@@ -62,7 +60,7 @@ TEST_F(manual, full_executor_delays_its_timers_in_order_and_no_others)
 
 	queue.room = 0;
 	for (int i = 0; i < 100; i++)
-		PROBED(sched, &probes[i], .when = i, ON_QUEUE);
+		PROBED(sched, &probes[i], .when = i, .executor = &queue.executor);
 	PROBED(sched, &a, .when = MS(1));
 	advance(SEC(1));
 	EXPECT_EQ(MS(1), a.ran_at);
@@ -79,9 +77,9 @@ TEST_F(manual, cancelled_timers_do_not_pile_up_behind_a_stuck_executor)
 	int64_t settled = 0;
 
 	queue.room = 0;
-	PROBED(sched, &a, ON_QUEUE);
+	PROBED(sched, &a, .executor = &queue.executor);
 	for (int i = 0; i < 100000; i++) {
-		int64_t id = PROBED(sched, &b, ON_QUEUE);
+		int64_t id = PROBED(sched, &b, .executor = &queue.executor);
 
 		advance(0);
 		ontime_cancel(sched, id);
@@ -92,12 +90,12 @@ TEST_F(manual, cancelled_timers_do_not_pile_up_behind_a_stuck_executor)
 
 TEST_F(manual, error_or_drop_ends_a_timer_as_dropped)
 {
-	PROBED(sched, &a, .period = 1, ON_QUEUE);
+	PROBED(sched, &a, .period = 1, .executor = &queue.executor);
 	advance(0);
 	queue_drop(&queue);
 	EXPECT_OVER(a, 0, -ESHUTDOWN);
 	queue.error = -EIO;
-	PROBED(sched, &b, ON_QUEUE);
+	PROBED(sched, &b, .executor = &queue.executor);
 	advance(0);
 	EXPECT_OVER(b, 0, -EIO);
 	EXPECT_EQ(2, stats_of(sched).dropped);
@@ -113,7 +111,7 @@ static int drop_in_place(struct ontime_executor *self, ontime_fn *run, ontime_fn
 TEST_F(manual, executor_stays_referenced_until_execute_returns)
 {
 	queue.executor.execute = drop_in_place;
-	PROBED(sched, &a, ON_QUEUE);
+	PROBED(sched, &a, .executor = &queue.executor);
 	advance(0);
 	EXPECT_OVER(a, 0, -ESHUTDOWN);
 	EXPECT_EQ(1, a.result);
@@ -123,9 +121,9 @@ TEST_F(manual, executor_stays_referenced_until_execute_returns)
 TEST_F(manual, queued_work_outlives_its_scheduler_harmlessly)
 {
 	queue.room = 2;
-	PROBED(sched, &a, ON_QUEUE);
-	PROBED(sched, &b, ON_QUEUE);
-	PROBED(sched, &c, ON_QUEUE);
+	PROBED(sched, &a, .executor = &queue.executor);
+	PROBED(sched, &b, .executor = &queue.executor);
+	PROBED(sched, &c, .executor = &queue.executor);
 	advance(0);
 	ASSERT_EQ(0, ontime_sched_free(sched));
 	sched = NULL;
@@ -140,7 +138,7 @@ TEST_F(manual, queued_work_outlives_its_scheduler_harmlessly)
 TEST_F(manual, older_executor_has_only_what_its_size_covers)
 {
 	queue.executor.sz = offsetof(struct ontime_executor, ref);
-	PROBED(sched, &a, ON_QUEUE);
+	PROBED(sched, &a, .executor = &queue.executor);
 	EXPECT_EQ(0, (int)queue.refs);
 	advance(0);
 	queue_run(&queue);
@@ -149,7 +147,7 @@ TEST_F(manual, older_executor_has_only_what_its_size_covers)
 
 TEST_F(manual, lack_of_memory_at_hand_off_only_delays)
 {
-	PROBED(sched, &a, ON_QUEUE);
+	PROBED(sched, &a, .executor = &queue.executor);
 	PROBED(sched, &b, .when = 0);
 	fail_all = true;
 	advance(0);

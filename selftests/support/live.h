@@ -27,21 +27,20 @@ FIXTURE_VARIANT_ADD(live, uring_embedded) { ONTIME_BACKEND_IO_URING, ONTIME_DRIV
 FIXTURE_VARIANT_ADD(live, timerfd_embedded) { ONTIME_BACKEND_TIMERFD, ONTIME_DRIVE_EMBEDDED };
 /* clang-format on */
 
-static int live_stop_pipe[2];
+static int live_epoll_fd, live_stop_pipe[2];
 
 /* Edge-triggered and with no timeout, so that a wake-up that is lost stays lost. */
 static void *live_loop(void *arg)
 {
 	FIXTURE_DATA(live) *self = arg;
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
-	int fd = epoll_create1(0);
+	int fd = live_epoll_fd;
 
 	epoll_ctl(fd, EPOLL_CTL_ADD, ontime_sched_fd(self->sched), &event);
 	epoll_ctl(fd, EPOLL_CTL_ADD, live_stop_pipe[0], &event);
 	while (self->looping)
 		if (epoll_wait(fd, &event, 1, -1) == 1)
 			ontime_sched_run(self->sched);
-	close(fd);
 	return NULL;
 }
 
@@ -51,6 +50,7 @@ static void live_stop_loop(FIXTURE_DATA(live) * self)
 		if (write(live_stop_pipe[1], "", 1) != 1)
 			abort();
 		pthread_join(self->loop, NULL);
+		close(live_epoll_fd);
 		close(live_stop_pipe[0]);
 		close(live_stop_pipe[1]);
 	}
@@ -78,6 +78,7 @@ static int live_start(FIXTURE_DATA(live) * self, const FIXTURE_VARIANT(live) * v
 	if (err || variant->drive != ONTIME_DRIVE_EMBEDDED)
 		return err;
 	self->looping = true;
+	live_epoll_fd = epoll_create1(0);
 	return pipe(live_stop_pipe) ?: pthread_create(&self->loop, NULL, live_loop, self);
 }
 

@@ -54,6 +54,6 @@ int log_count(const char *part);
 
 struct ontime_sched *manual_sched(struct ontime_sched_opts *opts);
 struct ontime_sched_stats stats_of(struct ontime_sched *sched);
-int count_entries(const char *dir);
+int count_entries(const char *path);
 
 #endif

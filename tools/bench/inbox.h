@@ -20,8 +20,8 @@ void inbox_open(struct inbox *inbox, const struct workload *workload);
 bool inbox_drain(struct inbox *inbox, void (*set)(void *peer, struct shot *shot), void *peer);
 
 /* For a service that starts with its inbox. */
-void inbox_add(void *inbox, struct shot *shot);
-void inbox_stop(void *inbox, struct ontime_sched_stats *stats);
+void inbox_add(void *service, struct shot *shot);
+void inbox_stop(void *service, struct ontime_sched_stats *stats);
 
 void start_loop_thread(pthread_t *thread, void *(*loop)(void *), void *arg);
 

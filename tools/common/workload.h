@@ -52,8 +52,8 @@ void workload_burst(struct workload *workload, size_t count, unsigned int thread
 		    uint64_t seed);
 void workload_steady(struct workload *workload, int64_t duration, uint64_t seed);
 void workload_interval(struct workload *workload, int64_t interval, int64_t duration);
-void workload_run(struct workload *workload, const struct timer_service *service,
-		  const void *config, struct measurement *measurement);
+void workload_run(struct workload *workload, const struct timer_service *ops, const void *config,
+		  struct measurement *measurement);
 void workload_tally(const struct workload *workload, struct measurement *measurement);
 void workload_free(struct workload *workload);
 

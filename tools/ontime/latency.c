@@ -9,7 +9,7 @@
 #define BURST_GAP     ONTIME_US(100) /* the mean time between deadlines */
 #define BURST_THREADS 4
 #define MAX_TIMERS    10000000
-#define MAX_DURATION  ONTIME_SEC(12 * 3600)
+#define MAX_DURATION  (12 * ONTIME_SEC(3600))
 #define BAR_WIDTH     40
 #define FIRST_BIN     7 /* 128 ns */
 
