@@ -83,7 +83,7 @@ void shard_clear_graves(struct shard *shard);
 void shard_expect_keys(struct shard *shard);
 void shard_publish(struct shard *shard);
 uint64_t shard_next_sequence(struct shard *shard);
-int quota_refill(struct shard *shard, enum quota quota);
+int quota_refill(struct shard *needy, enum quota quota);
 
 static inline void shard_lock(struct shard *shard)
 {

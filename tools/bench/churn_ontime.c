@@ -7,8 +7,7 @@
 
 static void *sched_start(const struct row *row)
 {
-	return ontime_service.start(NULL,
-				    ONTIME_OPTS(ontime_sched_opts, .key_hold = row->key_hold));
+	return must_make_sched(ONTIME_OPTS(ontime_sched_opts, .key_hold = row->key_hold));
 }
 
 static void ignore(void *arg, const struct ontime_fire *fire)

@@ -87,6 +87,16 @@ void *must(void *allocated)
 	return allocated;
 }
 
+struct ontime_sched *must_make_sched(const struct ontime_sched_opts *opts)
+{
+	struct ontime_sched *sched;
+	int err = ontime_sched_new(opts, &sched);
+
+	if (err)
+		die("cannot make a scheduler: %s; 'ontime info' tells more", strerror(-err));
+	return sched;
+}
+
 static void show_error(void *arg, enum ontime_log_level level, const char *line)
 {
 	if (level == ONTIME_LOG_ERROR)

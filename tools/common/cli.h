@@ -6,6 +6,8 @@
 #include <getopt.h>
 #include <stdio.h>
 
+#include <ontime.h>
+
 #include "base/util.h"
 
 #define EXIT_USAGE 2
@@ -19,6 +21,7 @@ void note(const char *format, ...) PRINTF_LIKE(1, 2);
 void progress(const char *format, ...) PRINTF_LIKE(1, 2);
 void progress_end(void);
 void *must(void *allocated);
+struct ontime_sched *must_make_sched(const struct ontime_sched_opts *opts);
 void cli_show_library_errors(void);
 int cli_finish(void);
 

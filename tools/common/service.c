@@ -7,12 +7,7 @@
 
 static void *start(const struct workload *workload, const void *opts)
 {
-	struct ontime_sched *sched;
-	int err = ontime_sched_new(opts, &sched);
-
-	if (err)
-		die("cannot make a scheduler: %s; 'ontime info' tells more", strerror(-err));
-	return sched;
+	return must_make_sched(opts);
 }
 
 static void fired(void *shot, const struct ontime_fire *fire)

@@ -135,16 +135,6 @@ static void parse_options(int argc, char **argv, struct replay *replay)
 	replay->path = argv[optind];
 }
 
-static struct ontime_sched *new_sched(const struct ontime_sched_opts *opts)
-{
-	struct ontime_sched *sched;
-	int err = ontime_sched_new(opts, &sched);
-
-	if (err)
-		die("cannot make a scheduler: %s; 'ontime info' tells more", strerror(-err));
-	return sched;
-}
-
 static void do_nothing(void *arg, const struct ontime_fire *fire)
 {
 }
@@ -153,7 +143,7 @@ static void do_nothing(void *arg, const struct ontime_fire *fire)
 static void drop_duplicates(struct replay *replay)
 {
 	struct trace *trace = &replay->trace;
-	struct ontime_sched *sched = new_sched(
+	struct ontime_sched *sched = must_make_sched(
 		ONTIME_OPTS(ontime_sched_opts, .drive = ONTIME_DRIVE_MANUAL, .max_keys = INT32_MAX,
 			    .key_hold = replay->key_hold ?: ONTIME_NEVER));
 	size_t kept = 0;
@@ -267,7 +257,7 @@ static void play(struct replay *replay)
 {
 	int64_t id;
 
-	replay->sched = new_sched(ONTIME_OPTS(ontime_sched_opts, .backend = replay->backend));
+	replay->sched = must_make_sched(ONTIME_OPTS(ontime_sched_opts, .backend = replay->backend));
 	sem_init(&replay->done, 0, 0);
 	if (!replay->absolute)
 		replay->origin = ontime_now() + HEAD_START;
