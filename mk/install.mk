@@ -5,8 +5,14 @@ BINDIR	   ?= $(PREFIX)/bin
 LIBDIR	   ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 
-# Only root installing into the running system can, and need, update the loader's cache.
-LDCONFIG = $(if $(DESTDIR),:,[ "$$(id -u)" != 0 ] || ldconfig)
+# The loader's cache is root's to update, and only knows the running system's own folders.
+LDCONFIG = $(if $(DESTDIR),:,if [ "$$(id -u)" = 0 ] && \
+	ldconfig -NXv 2>/dev/null | cut -d: -f1 | xargs -d '\n' realpath -qm | \
+	grep -qxF "$$(realpath -m '$(LIBDIR)')"; then ldconfig; fi)
+
+# The paths as pkg-config reads them: absolute, with what a shell would mind escaped.
+PC_PATHS = { printf 'prefix='; realpath -ms '$(PREFIX)'; printf 'libdir='; realpath -ms '$(LIBDIR)'; \
+	printf 'includedir='; realpath -ms '$(INCLUDEDIR)'; } | sed 's/[ "\#\\]/\\&/g'
 
 .PHONY: install uninstall
 install: $(LIBS) $(O)/bin/ontime
@@ -16,8 +22,7 @@ install: $(LIBS) $(O)/bin/ontime
 	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libontime.so'
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' lib/include/ontime.h
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ontime' lib/include/ontime/*.h
-	sed -e '/^#/d' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' \
-		-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' -e 's|@VERSION@|$(VERSION)|' lib/ontime.pc.in | \
+	{ $(PC_PATHS); sed -e '/^#/d' -e 's/@VERSION@/$(VERSION)/' lib/ontime.pc.in; } | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/ontime.pc'
 	$(LDCONFIG)
 

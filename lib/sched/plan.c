@@ -81,8 +81,7 @@ static void plan_lead(struct ontime_sched *sched, const struct instant *now)
 	int64_t exact = first_exact(sched, plan->clock);
 	int64_t left = time_to(exact, time), lead;
 
-	/* One before the alarm has come since the plan began, and its producer will undo the plan.
-	 */
+	/* One before the alarm is new, and its producer will undo the plan. */
 	if (exact == ONTIME_NEVER || exact < plan->alarm)
 		return;
 	lead = lead_choose(&sched->driver.lead, left, now->on[MONOTONIC]);

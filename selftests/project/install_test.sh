@@ -39,4 +39,9 @@ same needs_only_liburing_and_libc 'libc liburing' \
 
 prints uninstall '' staged uninstall
 prints nothing_is_left '' find "$root" ! -type d
+
+odd="$scratch/R&D tools"
+MAKEFLAGS='' make -s O="${BUILD#"$PWD/"}" PREFIX="$(realpath -m --relative-to=. "$odd")" install
+prints odd_prefix "-I$odd/include" env -u PKG_CONFIG_SYSROOT_DIR PKG_CONFIG_LIBDIR="$odd/lib/pkgconfig" \
+	sh -c 'pkg-config --cflags ontime | xargs'
 finish

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The scheduler in real time: never early, and eventually. */
+#include "sched/sched.h"
 #include "support/live.h"
 
 #include <signal.h>
@@ -67,23 +68,23 @@ TEST_F(live, no_wakeup_is_lost_whenever_the_timer_comes)
 	EXPECT_EQ(1500, stats_of(self->sched).runs);
 }
 
-/* Each is set just as the driver is planning a long sleep, with a deadline worth spinning for. */
-TEST_F(live, near_timer_does_not_make_the_driver_leap_ahead)
+/* A spin is followed by a pass for its end, so one for the key's lapse would skip an hour. */
+TEST(timer_that_comes_in_mid_plan_does_not_make_the_driver_leap_ahead)
 {
-	uint64_t seed = 1;
-	atomic_int runs = 0;
+	struct ontime_sched *sched;
 
-	RESTART(.spin_percent = 100);
-	PROBED(self->sched, &a, KEY("k"), .key_hold = HOUR);
-	for (int i = 1; i <= 20000; i++) {
-		ontime_after(self->sched, US(2) + random_below(&seed, US(6)), count_fn, &runs);
-		for (int spins = 0; runs < i; spins++)
-			if (spins > 20000)
-				sched_yield();
-		for (volatile int64_t pause = random_below(&seed, 200); pause > 0; pause--)
-			continue;
-	}
-	EXPECT_GE(ontime_find_key(self->sched, "k", 1), 0);
+	ASSERT_EQ(0, ontime_sched_new(ONTIME_OPTS(ontime_sched_opts, .drive = ONTIME_DRIVE_EMBEDDED,
+						  .spin_percent = 100),
+				      &sched));
+	PROBED(sched, &a, KEY("k"), .key_hold = HOUR);
+	while (!a.runs)
+		ontime_sched_run(sched);
+
+	/* The driver has read the outlook's wake, and a producer then lowers its exact. */
+	sched->shards[0].outlook[MONOTONIC].exact = ontime_now();
+	plan_make(sched);
+	EXPECT_EQ(PLAN_SLEEP, sched->driver.plan.action);
+	ontime_sched_free(sched);
 }
 
 TEST_F(live, key_does_not_lapse_early_for_a_spin)

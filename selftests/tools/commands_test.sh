@@ -16,6 +16,7 @@ prints tick '[0,0,true]' json '[.early, .spin_ns, .wakeups < .timers / 5]' \
 prints report 3 sh -c 'ontime latency --duration 20ms | grep -cE "^(burst: 200 |late by|CPU)"'
 refuses two_workloads 2 'choose one' ontime latency steady --interval 1ms
 refuses too_many 2 'more than 10,000,000' ontime latency --interval 1ns
+refuses long_tick 2 '--tick is longer' ontime latency --tick 1h
 refuses no_unit 2 'needs a unit' ontime latency --duration 5
 refuses bad_backend 2 '--backend is' ontime latency --backend epoll
 refuses bad_option 2 'no option --fast' ontime latency --fast
@@ -26,6 +27,7 @@ prints info "[true,$(nproc),true]" json \
 	ontime info --json
 prints info_follows_the_environment '"timerfd"' json .default_backend \
 	env ONTIME_BACKEND=timerfd ontime info --json
+refuses info_fails_with_the_default 1 ONTIME_BACKEND sh -c 'ONTIME_BACKEND=x ontime info >/dev/null'
 for command in '' latency replay info; do
 	prints "help_$command" 1 sh -c "ontime $command --help | grep -c '^Usage: ontime $command'"
 done

@@ -26,6 +26,11 @@ reads clock_and_compound_forms "$want" 'delay,message\n1s 500ms,b\n0:00:00.25,a\
 reads grouped_digits "$want" 'delay_us,message\n"1,500,000",b\n250 000,a\n'
 reads decimal_option "$want" 'delay_ms,message\n"1,500",b\n250,a\n' --decimal point
 reads column_option "$want" 'time,delay,message\nx,1.5s,b\ny,.25s,a\n' --column delay
+reads column_of_any_name "$want" 'Total wait (ms),message\n1500,b\n250,a\n' --column 'total wait (ms)'
+reads title_that_says_time "$want" '2024-01-01,\nTime,10:00\nHost,web-1\ndelay,message\n1.5s,b\n250ms,a\n'
+reads message_that_says_time '0.25 time|' 'delay,message\n.25s,time\n'
+reads semicolons_and_decimal_points "$want" 'delay_s;message\n1.500;b\n0.250;a\n'
+reads tabs_and_bare_quotes '1 "a" b|2 c|' 'delay\tmessage\n1s\t"a" b\n2s\t"c"\n'
 printf '\xef\xbb\xbfdelay\tmessage\r\n1s\t\xc3\xa9\r\n' | iconv -f UTF-8 -t UTF-16LE >"$scratch/16.csv"
 prints utf16 $'1.000000000\t\xc3\xa9' ontime replay --dry-run "$scratch/16.csv"
 reads speed '0.025 a|0.15 b|' 'delay,message\n1.5s,b\n250ms,a\n' --speed 10
@@ -42,8 +47,12 @@ reads iso_loosely "$want" 'Timestamp;message\n2024-03-01 0:00:30,25;b\n20240229T
 reads epoch_seconds "$want" 'time,message\n1700000090.25,b\n1700000000,a\n'
 reads epoch_milliseconds "$want" 'timestamp,message\n1700000090250,b\n1700000000000,a\n'
 reads epoch_with_a_unit "$want" 'time_ms,message\n90350,b\n100,a\n'
+reads half_days "$want" '@timestamp,message\n2024-03-01 12:00:30.25 AM,b\n2024-02-29 11:59 pm,a\n'
+reads timestamps_of_any_name "$want" 'ts,message\n1700000090.25,b\n1700000000,a\n' --column ts
+reads epoch_with_an_exponent "$want" 'time,message\n1.70000009025e+09,b\n1.700000000e9,a\n'
 export TZ='CET-1CEST,M3.5.0,M10.5.0/3'
 reads local_clocks_change '0 a|3600 b|' 'time,message\n2024-03-31 01:30,a\n2024-03-31 03:30,b\n'
+reads zone_in_the_header '0 a|7200 b|' 'Time (UTC),message\n2024-03-31 01:30,a\n2024-03-31 03:30,b\n'
 rejects repeated_local_hour '2: the time "2024-10-27 02:30" is repeated' 'time\n2024-10-27 02:30\n'
 export TZ=UTC
 
@@ -74,6 +83,19 @@ rejects day_or_month '2: the time "01/02/2024" is neither' 'time\n01/02/2024\n'
 rejects mixed_zones '3: the time "2024-01-01T01:00" mixes' 'time\n2024-01-01T00:00Z\n2024-01-01T01:00\n'
 rejects small_epoch '2: the time "250" needs a unit' 'time\n250\n'
 rejects mixed_epochs '3: the time "1700000000000" seems' 'time\n1700000000\n1700000000000\n'
+rejects rounded_epoch '2: the time "1.70407E+12" has been rounded' 'time\n1.70407E+12\n'
+for date in 20240131 2024013112 202401311230 20240131123059; do
+	rejects "packed_date_$date" "2: the time \"$date\" may be a date" "time\n$date\n"
+done
+reads packed_date_with_a_unit '0 2024013112|' 'time_s\n2024013112\n'
+rejects cut_epoch '3: the time "170000000" is decades' 'time\n1700000000\n170000000\n'
+rejects zero_epoch '3: the time "1700000000" is decades' 'time\n0\n1700000000\n'
+rejects no_date '2: the time "09:30:00" has no date' 'time\n09:30:00\n'
+rejects point_among_semicolons '2: "1.500" may have' 'delay_ms;message\n1.500;a\n250;b\n'
+rejects row_above_the_header '1: this looks like a row' '1s,a\ndelay,message\n2s,b\n'
+rejects second_header '3: the header is here a second' 'delay,message\n1s,a\ndelay,message\n'
+rejects bad_row_between_headers '2: the delay "x"' 'delay,message\nx,a\ndelay,message\n1s,b\n'
+rejects workbook ' this is a workbook' 'PK\003\004\0'
 rejects long_key '2: the key is longer' "delay,key\n0,$(printf '%0256d' 0)\n"
 rejects controls_are_escaped '2: the delay "\x1b[2J"' 'delay\n\033[2J\n'
 rejects hold_without_keys ' --key-hold needs' 'delay\n0\n' --key-hold 1s

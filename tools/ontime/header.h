@@ -9,15 +9,20 @@
 
 struct header {
 	size_t line;
-	const char *body; /* the text after it */
+	const char *text, *body; /* where it starts, and where the rows do */
 	size_t body_line;
 	char delimiter; /* 0 if there is only one column */
 	size_t columns;
 	size_t when, key, message;
-	bool is_timestamp; /* or else a delay */
-	int64_t unit;	   /* from the column's name, or 0 */
+	const char *twice; /* a role that two columns have */
+
+	/* What the name of the column of times says. */
+	enum { COLUMN_DELAY, COLUMN_TIMESTAMP, COLUMN_EITHER } kind;
+	int64_t unit; /* or 0 */
+	bool utc;
 };
 
 void header_find(struct header *header, const struct input *input, const char *column);
+bool header_is_at(const struct header *header, const char *text);
 
 #endif

@@ -17,7 +17,7 @@
 static const char help[] =
 	"Usage: ontime info [--json]\n"
 	"Show which backends work here and what to do about any that does not, the clock\n"
-	"source, and the CPUs and quota of this process.\n"
+	"source, and the CPUs and quota of this process. It fails if a default scheduler would.\n"
 	"\n"
 	"  --json  print JSON\n"
 	"  --help, --version\n"
@@ -221,5 +221,5 @@ int info_main(int argc, char **argv)
 		report_json(&facts);
 	else
 		report_text(&facts);
-	return cli_finish();
+	return cli_finish() ?: !facts.chosen;
 }

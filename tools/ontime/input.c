@@ -55,6 +55,8 @@ static void refuse_nul(const struct input *input, size_t from)
 {
 	const char *nul = memchr(input->text + from, '\0', input->len - from);
 
+	if (nul && !strncmp(input->text, "PK\3\4", 4))
+		die("%s: this is a workbook or an archive; save it as CSV", input->name);
 	if (nul)
 		input_die(input, count_of('\n', input->text, (size_t)(nul - input->text)) + 1,
 			  "a NUL byte: this is not text; save it as CSV in UTF-8");

@@ -201,6 +201,9 @@ int latency_main(int argc, char **argv)
 
 	parse_options(argc, argv, &request);
 	make_workload(&request, &workload);
+	if (request.opts.tick > request.duration)
+		die_usage("--tick is longer than the --duration of %s",
+			  pretty_ns((double)request.duration).s);
 	progress("measuring for %s", pretty_ns((double)request.duration).s);
 	workload_run(&workload, &ontime_service, &request.opts, &result);
 	progress_end();

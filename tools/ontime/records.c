@@ -69,15 +69,15 @@ static bool has_quoted_field(const char *line, const char *end, char delimiter)
 	return false;
 }
 
-static void read_record(struct records *records)
+static void parse_record(struct records *records, bool quoted)
 {
 	struct csv_parser *parser = &records->parser;
-	const char *start = records->next;
-	bool quoted = has_quoted_field(start, strchr(start, '\n'), (char)csv_get_delim(parser));
+	const char *start = records->source;
 
-	/* Where no field is quoted, a quote is just a character, as in: 3.5" disk. */
 	csv_set_quote(parser, quoted ? '"' : 0);
-	records->line = records->next_line;
+	records->next = start;
+	records->next_line = records->line;
+	records->fault = NULL;
 	records->count = 0;
 	records->filled = 0;
 	records->complete = false;
@@ -99,6 +99,25 @@ static void read_record(struct records *records)
 				csv_error(parser) == CSV_EPARSE ?
 					"a stray quote: put the field in quotes, and double those inside it" :
 					"out of memory";
+	}
+}
+
+static void read_record(struct records *records)
+{
+	struct csv_parser *parser = &records->parser;
+	const char *end = strchr(records->next, '\n');
+	char delimiter = (char)csv_get_delim(parser);
+
+	records->source = records->next;
+	records->line = records->next_line;
+	/* Where no field is quoted, a quote is just a character, as in: 3.5" disk. */
+	parse_record(records, has_quoted_field(records->source, end, delimiter));
+
+	/* So it is to most programs that write tabs, even at the start of a field. */
+	if (records->fault && delimiter == '\t' && csv_error(parser) == CSV_EPARSE &&
+	    records->next == end + 1) {
+		csv_fini(parser, NULL, NULL, NULL);
+		parse_record(records, false);
 	}
 }
 

@@ -15,6 +15,7 @@ struct records {
 	size_t next_line;
 
 	/* The current record. */
+	const char *source;
 	size_t line;
 	size_t count;	/* of fields */
 	size_t filled;	/* up to the last that is not empty */

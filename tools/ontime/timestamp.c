@@ -9,7 +9,8 @@
 #include "base/util.h"
 #include "ontime/duration.h"
 
-#define DAY INT64_C(86400)
+#define DAY	  INT64_C(86400)
+#define YEAR_1973 (100000000 * NS_PER_SEC)
 
 static const char fault_form[] =
 	"is neither ISO 8601, like 2026-03-01T09:30:00.25Z, nor an epoch time";
@@ -54,6 +55,21 @@ static bool scan_time(const char **text, struct tm *tm, int64_t *fraction)
 		return true;
 	return scan_number(text, &(struct number_style){ 0 }, &number) &&
 	       number_times(number, NS_PER_SEC, fraction) && *fraction <= NS_PER_SEC;
+}
+
+/* Move past AM or PM, if that follows, and give @tm the hour of the day. */
+static bool scan_half_day(const char **text, struct tm *tm)
+{
+	const char *at = skip_blanks(*text);
+	bool pm = !strncasecmp(at, "PM", 2);
+
+	if (!pm && strncasecmp(at, "AM", 2) != 0)
+		return true;
+	if (tm->tm_hour < 1 || tm->tm_hour > 12)
+		return false;
+	tm->tm_hour = tm->tm_hour % 12 + (pm ? 12 : 0);
+	*text = at + 2;
+	return true;
 }
 
 /* All of @text, as seconds east of UTC. */
@@ -132,7 +148,7 @@ static const char *parse_iso(const char *text, struct tm *tm, struct timestamp_s
 		if (!accept(&text, 'T') && !accept(&text, 't') && skip_blanks(text) == text)
 			return fault_form;
 		text = skip_blanks(text);
-		if (!scan_time(&text, tm, &fraction))
+		if (!scan_time(&text, tm, &fraction) || !scan_half_day(&text, tm))
 			return fault_form;
 	}
 	if (!civil_seconds(tm, &seconds))
@@ -141,9 +157,9 @@ static const char *parse_iso(const char *text, struct tm *tm, struct timestamp_s
 		return fault_range;
 
 	text = skip_blanks(text);
-	if (!*text)
+	if (!*text && !style->utc)
 		fault = local_offset(style, seconds, &offset);
-	else if (scan_zone(text, &offset))
+	else if (!*text || scan_zone(text, &offset))
 		style->saw_zoned = true;
 	else
 		fault = "has a zone that is not Z, UTC or an offset like +01:00";
@@ -151,14 +167,39 @@ static const char *parse_iso(const char *text, struct tm *tm, struct timestamp_s
 	return fault ?: *ns < 0 ? fault_range : NULL;
 }
 
+/* As 20240131, perhaps with an hour, a minute and a second. */
+static bool is_packed_date(const char *text)
+{
+	size_t len = strspn(text, "0123456789");
+	struct tm tm = { 0 };
+	int *const fields[] = { &tm.tm_mon, &tm.tm_mday, &tm.tm_hour, &tm.tm_min, &tm.tm_sec };
+	int64_t seconds;
+
+	if (len < 8 || len > 14 || len % 2 || !scan_digits(&text, 4, &tm.tm_year))
+		return false;
+	for (size_t i = 0; i < (len - 4) / 2; i++)
+		scan_digits(&text, 2, fields[i]);
+	return tm.tm_year >= 1970 && tm.tm_year < 2100 && civil_seconds(&tm, &seconds);
+}
+
+/* As 1.70407E+12, which is how a spreadsheet saves a long number. Ten digits tell the second. */
+static bool is_rounded(const char *text)
+{
+	size_t len = strspn(text, "0123456789.,");
+
+	return len <= 10 && (text[len] == 'e' || text[len] == 'E');
+}
+
 /* In any unit, the times from 1973 to 2262 have sizes that no other unit's have. */
 static const char *guess_unit(const char *text, struct timestamp_style *style,
 			      struct number_style *numbers, int64_t *ns)
 {
+	if (is_packed_date(text))
+		return "may be a date or an epoch time; write it like 2026-03-01T09:30, or give --unit";
 	for (int64_t unit = NS_PER_SEC; unit; unit /= 1000) {
 		if (parse_duration(text, unit, numbers, ns))
 			continue;
-		if (*ns < 100000000 * NS_PER_SEC)
+		if (*ns < YEAR_1973)
 			break;
 		if (style->guessed_unit && style->guessed_unit != unit)
 			return "seems to be in another unit than the rows before it";
@@ -168,20 +209,48 @@ static const char *guess_unit(const char *text, struct timestamp_style *style,
 	return fault_no_unit;
 }
 
+/* A number that has lost a digit is a tenth of the others. */
+static const char *check_spread(struct timestamp_style *style, int64_t ns)
+{
+	style->lowest = style->saw_epoch ? min64(style->lowest, ns) : ns;
+	style->highest = max64(style->highest, ns);
+	style->saw_epoch = true;
+	if (style->guessed_unit && style->lowest < style->highest / 5)
+		return "is decades away from a row before it; if that is right, give --unit";
+	return NULL;
+}
+
 static const char *parse_epoch(const char *text, struct timestamp_style *style,
 			       struct number_style *numbers, int64_t *ns)
 {
 	const char *fault;
 
+	if (text[strspn(text, "0123456789")] == ':')
+		return "has no date; add one, or call the column delay to count from 0:00:00";
 	if (strchr(text, ':') || strchr(text, '/'))
 		return fault_form;
 	style->saw_zoned = true;
 	fault = parse_duration(text, style->unit, numbers, ns);
 	if (fault == fault_no_unit)
-		return guess_unit(text, style, numbers, ns);
-	if (!fault && !style->unit && style->guessed_unit && !*ns)
-		return "seems to be in another unit than the rows before it";
-	return fault && *text ? fault_form : fault;
+		fault = guess_unit(text, style, numbers, ns);
+	else if (fault && *text)
+		fault = fault_form;
+	if (!fault && *ns >= YEAR_1973 && is_rounded(text))
+		return "has been rounded; save the column with all its digits";
+	return fault ?: check_spread(style, *ns);
+}
+
+/* Is @text a date, or a number too large to be a delay in @unit, which may be 0? */
+bool is_timestamp(const char *text, int64_t unit)
+{
+	const char *rest = skip_blanks(text);
+	int64_t ns;
+
+	if (scan_date(&rest, &(struct tm){ 0 }))
+		return true;
+	return !parse_timestamp(text, &(struct timestamp_style){ .unit = unit },
+				&(struct number_style){ 0 }, &ns) &&
+	       ns >= YEAR_1973;
 }
 
 /* Nanoseconds from the epoch. Returns as parse_duration(). A time with no zone is local. */

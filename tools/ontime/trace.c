@@ -82,8 +82,9 @@ static void note_marks(struct reader *reader, const struct number_style *style, 
 }
 
 /*
- * In "1.500" the point is decimal unless the file has commas that may be. In "1,500" the comma is
- * decimal if the file shows that it writes them so, by another number or by its semicolons.
+ * A file shows that it has decimal commas by a number that can only be read so, or by semicolons
+ * between its fields. "1,500" needs such a sign, and "1.500" needs that there is none, or that
+ * another number has a decimal point beyond doubt.
  */
 static void check_marks(const struct reader *reader)
 {
@@ -92,7 +93,8 @@ static void check_marks(const struct reader *reader)
 
 	if (reader->doubt_line[COMMA] && (!commas || reader->proved[POINT]))
 		mark = COMMA;
-	else if (reader->doubt_line[POINT] && (reader->proved[COMMA] || reader->doubt_line[COMMA]))
+	else if (reader->doubt_line[POINT] && commas &&
+		 (reader->proved[COMMA] || !reader->proved[POINT]))
 		mark = POINT;
 	else
 		return;
@@ -106,17 +108,22 @@ static int64_t read_time(struct reader *reader)
 {
 	char *text = records_field(&reader->records, reader->header.when), *comma;
 	struct number_style style = { .decimal = reader->decimal };
-	bool is_timestamp = reader->header.is_timestamp;
+	struct trace *trace = reader->trace;
 	const char *fault;
 	int64_t ns = 0;
 
-	if (is_timestamp)
+	if (!trace->count && reader->header.kind == COLUMN_EITHER)
+		trace->has_timestamps = is_timestamp(text, reader->times.unit);
+	if (trace->has_timestamps)
 		fault = parse_timestamp(text, &reader->times, &style, &ns);
 	else
 		fault = parse_duration(text, reader->times.unit, &style, &ns);
+	if (fault && header_is_at(&reader->header, reader->records.source))
+		input_die(&reader->input, reader->records.line,
+			  "the header is here a second time; remove it");
 	if (fault)
 		input_die(&reader->input, reader->records.line, "the %s \"%.*s\" %s%s",
-			  is_timestamp ? "time" : "delay", QUOTED_MAX, text, fault,
+			  trace->has_timestamps ? "time" : "delay", QUOTED_MAX, text, fault,
 			  fault == fault_no_unit ?
 				  "; give it in the header (delay_ms, time_s) or with --unit" :
 				  "");
@@ -207,7 +214,8 @@ void trace_read(struct trace *trace, const char *path, const struct trace_opts *
 		input_die(&reader.input, header->line,
 			  "the header and --unit give different units");
 	reader.times.unit = header->unit ?: opts->unit;
-	*trace = (struct trace){ .has_timestamps = header->is_timestamp,
+	reader.times.utc = header->utc;
+	*trace = (struct trace){ .has_timestamps = header->kind == COLUMN_TIMESTAMP,
 				 .has_keys = header->key != NO_COLUMN };
 
 	records_open(&reader.records, header->body, header->body_line, header->delimiter);

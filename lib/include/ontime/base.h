@@ -35,8 +35,8 @@
  *
  *	ontime_sched_new(ONTIME_OPTS(ontime_sched_opts, .tick = ONTIME_MS(10)), &sched);
  *
- * In C++, name the fields in the order of their declaration, and use the pointer only within the
- * statement that makes it.
+ * In C++, it works only inside a function. Name the fields in the order of their declaration, and
+ * use the pointer only within the statement that makes it.
  */
 /* clang-format off */
 #ifdef __cplusplus
