@@ -8,8 +8,8 @@ SCRIPTS	 := .ci/run $(shell find scripts selftests -name '*.sh')
 TIDY   := $(addprefix tidy/,$(ALL_SRCS))
 CHECKS := $(addprefix check/,$(SRCS))
 
-.PHONY: lint format lint-format lint-shell $(TIDY) $(CHECKS)
-lint: lint-format lint-shell $(CHECKS) $(TIDY)
+.PHONY: lint format lint-c++ lint-format lint-shell $(TIDY) $(CHECKS)
+lint: lint-c++ lint-format lint-shell $(CHECKS) $(TIDY)
 	@echo 'lint: clean'
 
 format:
@@ -18,16 +18,21 @@ format:
 lint-format:
 	$(Q)clang-format --dry-run --Werror $(C_FILES)
 
+lint-c++:
+	$(Q)g++ $(CXX_LANGUAGE) -Werror -fsyntax-only $(TBB_SRC)
+	$(Q)clang++ $(CXX_LANGUAGE) -Werror -fsyntax-only $(TBB_SRC)
+	$(Q)out=$$(clang-tidy --quiet $(filter %.cc,$(C_FILES)) -- $(CXX_LANGUAGE) 2>&1) || { echo "$$out"; false; }
+
 lint-shell:
 	$(Q)shellcheck -x $(SCRIPTS)
 
 $(TIDY): tidy/%: % | $(HARNESS)
-	$(Q)out=$$(clang-tidy --quiet $< -- $(LANGUAGE) $(TEST_FLAGS) 2>&1) || { echo "$$out"; false; }
+	$(Q)out=$$(clang-tidy --quiet $< -- $(LANGUAGE) $(FLAGS_$<) $(TEST_FLAGS) 2>&1) || { echo "$$out"; false; }
 
 $(CHECKS): check/%: %
-	$(Q)gcc $(LANGUAGE) $(WARNINGS) -Werror -O2 -fno-strict-aliasing -S -o /dev/null $<
-	$(Q)clang $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $<
-	$(Q)sparse $(LANGUAGE) $(SPARSE_FLAGS) $<
+	$(Q)gcc $(LANGUAGE) $(FLAGS_$<) $(WARNINGS) -Werror -O2 -fno-strict-aliasing -S -o /dev/null $<
+	$(Q)clang $(LANGUAGE) $(FLAGS_$<) $(WARNINGS) -Werror -fsyntax-only $<
+	$(Q)sparse $(LANGUAGE) $(FLAGS_$<) $(SPARSE_FLAGS) $<
 
 # glibc and the kernel both define RWF_*, which only sparse minds, so it skips the kernel's header.
 SPARSE_FLAGS = -D_LINUX_FS_H -D__kernel_rwf_t=int \

@@ -7,6 +7,7 @@ OBJCOPY	?= objcopy
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
 	    -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Ilib/include -Ilib -Itools
+CXX_LANGUAGE := -std=c++17 -Wall -Wextra -Ilib/include -Itools
 SAN_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
 ALL_CFLAGS  = $(LANGUAGE) $(WARNINGS) -pthread -fno-strict-aliasing $(SAN_FLAGS) $(CPPFLAGS) $(CFLAGS)
@@ -15,7 +16,7 @@ ALL_LDFLAGS = -pthread $(SAN_FLAGS) $(CFLAGS) $(LDFLAGS)
 Q   := $(if $(V),,@)
 say  = @mkdir -p $(@D) && $(if $(V),:,printf '  %-6s %s\n' $(1) $@)
 
-objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
+objects = $(patsubst %,$(O)/obj/%.o,$(basename $(1)))
 
 # Not empty if all of these headers are installed.
 have = $(shell $(CC) -E $(addprefix -include ,$(1)) -x c /dev/null >/dev/null 2>&1 && echo yes)
@@ -30,7 +31,11 @@ endef
 
 $(O)/obj/%.o: %.c mk/rules.mk | core-packages
 	$(call say,CC)
-	$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CC) $(ALL_CFLAGS) $(FLAGS_$<) -MMD -MP -c -o $@ $<
+
+$(O)/obj/%.o: %.cc mk/rules.mk
+	$(call say,CXX)
+	$(Q)$(CXX) $(CXX_LANGUAGE) $(SAN_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 .PHONY: core-packages
 core-packages:

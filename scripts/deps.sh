@@ -4,14 +4,14 @@
 set -eu
 
 core='gcc libc6-dev binutils liburing-dev libcsv-dev'
-peers='libevent-dev libev-dev libuv1-dev libsystemd-dev'
+peers='libevent-dev libev-dev libuv1-dev libsystemd-dev libglib2.0-dev libtbb-dev g++ pkgconf'
 java='default-jdk-headless libnetty-java'
 harness='xz-utils'
 
 wanted=$core
 for goal; do
 	case $goal in
-	test) wanted="$wanted $peers $java $harness g++ pkgconf jq" ;;
+	test) wanted="$wanted $peers $java $harness jq spin" ;;
 	lint | format) wanted="$wanted $peers $harness clang clang-format clang-tidy sparse shellcheck" ;;
 	bench) wanted="$wanted $peers $java" ;;
 	esac

@@ -139,3 +139,9 @@ bool cpus_parse(const char *list, cpu_set_t *set)
 	} while (*list++ == ',');
 	return !list[-1];
 }
+
+/* In thousandths: how much of @allowed CPUs the quota leaves. */
+int64_t cpus_usable(int allowed)
+{
+	return min64(allowed * INT64_C(1000), cpus_quota(""));
+}

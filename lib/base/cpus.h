@@ -11,6 +11,7 @@
 
 int cpus_allowed(void);
 int64_t cpus_quota(const char *root);
+int64_t cpus_usable(int allowed);
 bool cpus_parse(const char *list, cpu_set_t *set);
 
 #endif

@@ -18,12 +18,12 @@ static int64_t highest_in(size_t bucket)
 	return (int64_t)((bucket - shift * SUB_BUCKETS + 1) << shift) - 1;
 }
 
-void hist_add(struct hist *hist, int64_t value)
+void hist_add_many(struct hist *hist, int64_t value, uint32_t count)
 {
-	hist->sum += (double)value;
-	hist->count++;
+	hist->sum += (double)value * count;
+	hist->count += count;
 	hist->max = max64(hist->max, value);
-	hist->buckets[bucket_of(value)]++;
+	hist->buckets[bucket_of(value)] += count;
 }
 
 void hist_merge(struct hist *into, const struct hist *from)
@@ -68,4 +68,15 @@ uint64_t hist_count_below(const struct hist *hist, int64_t value)
 	for (size_t i = bucket_of(value); i--;)
 		count += hist->buckets[i];
 	return count;
+}
+
+struct hist_summary hist_summarise(const struct hist *hist)
+{
+	return (struct hist_summary){ .mean = hist_mean(hist),
+				      .p50 = hist_permille(hist, 500),
+				      .p99 = hist_permille(hist, 990),
+				      .p999 = hist_permille(hist, 999),
+				      .max = hist->max,
+				      .sum = hist->sum < 0x1p63 ? (int64_t)hist->sum : INT64_MAX,
+				      .count = hist->count };
 }

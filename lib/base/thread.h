@@ -4,6 +4,7 @@
 #define BASE_THREAD_H
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdint.h>
 
 /* The fields mean what they do in struct ontime_sched_opts. */
@@ -14,7 +15,17 @@ struct thread_opts {
 	int32_t priority;
 };
 
-int thread_start(pthread_t *thread, void *(*fn)(void *), void *arg);
+/* What a new thread would otherwise inherit from whichever thread happens to start it. */
+struct thread_place {
+	cpu_set_t cpus; /* empty if the kernel has more than a set holds */
+	int policy, priority, nice;
+};
+
+int thread_start(pthread_t *thread, size_t stack_size, void *(*fn)(void *), void *arg);
 int thread_configure(const struct thread_opts *opts);
+int thread_find_place(struct thread_place *place, const struct thread_opts *opts,
+		      size_t stack_size);
+void thread_take_place(const struct thread_place *place, const char *name);
+void mutex_init_adaptive(pthread_mutex_t *mutex);
 
 #endif

@@ -8,8 +8,11 @@
 
 #include <ontime/base.h>
 #include <ontime/executor.h>
+#include <ontime/group.h>
 #include <ontime/log.h>
+#include <ontime/pool.h>
 #include <ontime/sched.h>
+#include <ontime/task.h>
 #include <ontime/timer.h>
 #include <ontime/wheel.h>
 

@@ -116,7 +116,7 @@ static int start_thread(struct ontime_sched *sched, const struct ontime_sched_op
 	int err;
 
 	sem_init(&launch.done, 0, 0);
-	err = thread_start(&sched->thread, timer_thread, &launch);
+	err = thread_start(&sched->thread, 0, timer_thread, &launch);
 	if (err) {
 		log_line(ONTIME_LOG_ERROR, "%s: cannot start a thread", sched->name);
 	} else {

@@ -28,7 +28,7 @@
 /* Where CPU is short, spinning takes it from the very work that is waiting. */
 int32_t lead_default_percent(void)
 {
-	int64_t milli_cpus = min64(cpus_allowed() * INT64_C(1000), cpus_quota(""));
+	int64_t milli_cpus = cpus_usable(cpus_allowed());
 
 	return milli_cpus > 1000 ? 10 : (int32_t)(milli_cpus / 500);
 }

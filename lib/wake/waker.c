@@ -17,6 +17,8 @@ static const char *const backend_names[] = {
 	[ONTIME_BACKEND_TIMERFD] = "timerfd",
 };
 
+static atomic_bool uring_has_worked;
+
 const char *waker_backend_name(enum ontime_backend backend)
 {
 	return backend_names[backend];
@@ -61,6 +63,8 @@ static int open_backend(struct waker *waker, const struct waker_ops *ops, bool e
 	err = ops->open(waker, embedded);
 	if (!err)
 		waker->ops = ops;
+	if (!err && ops == &uring_waker)
+		store_relaxed(&uring_has_worked, true);
 	return err;
 }
 
@@ -93,6 +97,19 @@ int waker_open(struct waker *waker, enum ontime_backend backend, bool embedded, 
 
 	err = open_backend(waker, &timerfd_waker, embedded);
 	return err ? log_refusal(err, "%s: cannot use timerfd: %s", name, strerror(-err)) : 0;
+}
+
+/*
+ * For the calling thread, with no log. A seccomp filter may kill for trying io_uring, so this takes
+ * it only if a scheduler has.
+ */
+int waker_open_like_others(struct waker *waker)
+{
+	int err = open_shared(waker);
+
+	if (err || (load_relaxed(&uring_has_worked) && !open_backend(waker, &uring_waker, false)))
+		return err;
+	return open_backend(waker, &timerfd_waker, false);
 }
 
 /* After this, it can still be kicked. */

@@ -38,6 +38,7 @@ extern const struct waker_ops uring_waker, timerfd_waker;
 
 void waker_init(struct waker *waker);
 int waker_open(struct waker *waker, enum ontime_backend backend, bool embedded, const char *name);
+int waker_open_like_others(struct waker *waker);
 void waker_close(struct waker *waker);
 void waker_destroy(struct waker *waker);
 void waker_arm(struct waker *waker, const int64_t at[NR_CLOCKS]);

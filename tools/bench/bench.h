@@ -3,6 +3,9 @@
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
 
+#include <stdio.h>
+
+#include "bench/tasks.h"
 #include "common/workload.h"
 
 enum figure {
@@ -22,6 +25,8 @@ enum figure {
 	BYTES,
 	STEP_MAX,
 	STEP_OWN,
+	TASK_WALL,
+	TASK_CPU,
 	NR_FIGURES,
 };
 
@@ -40,11 +45,11 @@ struct row {
 	const char *library;
 	/* Called in a process of its own. */
 	void (*run)(const struct row *row, const struct trial *trial, struct figures *figures);
-	const void *subject; /* a timer_service, a churn_subject, or the name of a Java peer */
+	const void *subject; /* a timer_service, or one of the kinds of subject */
 	void (*make)(struct workload *workload, const struct trial *trial);
 	int64_t tick;
 	size_t count;
-	unsigned int threads;
+	unsigned int threads, workers;
 	int64_t key_hold;
 
 	bool measured;
@@ -55,7 +60,21 @@ struct row {
 extern struct row rows[];
 extern const size_t nr_rows;
 
+/* java.c */
+FILE *java_input(void);
+void java_put(FILE *file, int64_t number);
+FILE *java_call(const char *class, const char *arg, FILE *in);
+int64_t java_get(FILE *file);
+
+/* tasks.c */
+void run_flood(const struct row *row, const struct trial *trial, struct figures *figures);
+void run_wake(const struct row *row, const struct trial *trial, struct figures *figures);
+void run_java_flood(const struct row *row, const struct trial *trial, struct figures *figures);
+void run_java_wake(const struct row *row, const struct trial *trial, struct figures *figures);
+void run_forkjoin(const struct row *row, const struct trial *trial, struct figures *figures);
+
 /* lateness.c */
+int64_t scaled(const struct trial *trial, int64_t amount);
 void make_burst(struct workload *workload, const struct trial *trial);
 void make_steady(struct workload *workload, const struct trial *trial);
 void make_crowd(struct workload *workload, const struct trial *trial);

@@ -1,13 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The workloads in which timers run. */
-#include <inttypes.h>
-#include <limits.h>
-#include <spawn.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "bench/bench.h"
@@ -15,7 +8,7 @@
 
 #define STEP_REPEATS 3
 
-static int64_t scaled(const struct trial *trial, int64_t amount)
+int64_t scaled(const struct trial *trial, int64_t amount)
 {
 	return max64((int64_t)((double)amount * trial->scale), 1);
 }
@@ -58,89 +51,45 @@ static void summarise(const struct workload *workload, const struct measurement 
 
 void run_service(const struct row *row, const struct trial *trial, struct figures *figures)
 {
+	const struct service_config config = {
+		.sched = { .sz = sizeof(config.sched), .tick = row->tick },
+		.workers = (int32_t)row->workers,
+	};
 	struct measurement measurement;
 	struct workload workload;
 
 	row->make(&workload, trial);
-	workload_run(&workload, row->subject, ONTIME_OPTS(ontime_sched_opts, .tick = row->tick),
-		     &measurement);
+	workload_run(&workload, row->subject, &config, &measurement);
 	summarise(&workload, &measurement, figures);
 	workload_free(&workload);
-}
-
-static FILE *scratch_file(void)
-{
-	int fd = memfd_create("ontime-bench", MFD_CLOEXEC);
-
-	return must(fd < 0 ? NULL : fdopen(fd, "w+"));
-}
-
-/* The Java peers are in ../bench, seen from this program. */
-static void call_java(const char *peer, FILE *in, FILE *out)
-{
-	char *dir = must(realpath("/proc/self/exe", NULL)), classes[2 * PATH_MAX];
-	const char *argv[] = { "java", "-Xms512m", "-Xmx512m",	"-XX:+UseSerialGC",
-			       "-cp",  classes,	   "JavaPeers", peer,
-			       NULL };
-	posix_spawn_file_actions_t actions;
-	int status = -1;
-	pid_t pid;
-
-	*strrchr(dir, '/') = '\0';
-	snprintf(classes, sizeof(classes), "%s/../bench:%s/../bench/netty.jar", dir, dir);
-	free(dir);
-	rewind(in);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, fileno(in), STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, fileno(out), STDOUT_FILENO);
-	if (!posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, environ))
-		waitpid(pid, &status, 0);
-	posix_spawn_file_actions_destroy(&actions);
-	if (status)
-		die("cannot run the Java peers; 'make deps bench' installs and builds them");
-	rewind(out);
-}
-
-static void put_number(FILE *file, int64_t number)
-{
-	fprintf(file, "%" PRId64 "\n", number);
-}
-
-static int64_t get_number(FILE *file)
-{
-	char line[32];
-
-	if (!fgets(line, sizeof(line), file))
-		die("a Java peer's answer is cut short");
-	return strtoll(line, NULL, 10);
 }
 
 void run_java(const struct row *row, const struct trial *trial, struct figures *figures)
 {
-	FILE *in = scratch_file(), *out = scratch_file();
+	FILE *in = java_input(), *out;
 	struct measurement measurement = { 0 };
 	struct workload workload;
 
 	row->make(&workload, trial);
-	put_number(in, row->tick);
-	put_number(in, workload.threads);
-	put_number(in, workload.duration);
-	put_number(in, (int64_t)workload.count);
+	java_put(in, row->tick);
+	java_put(in, row->workers ?: 1);
+	java_put(in, workload.threads);
+	java_put(in, workload.duration);
+	java_put(in, (int64_t)workload.count);
 	for (size_t i = 0; i < workload.count; i++) {
-		put_number(in, workload.shots[i].submit_at);
-		put_number(in, workload.shots[i].delay);
+		java_put(in, workload.shots[i].submit_at);
+		java_put(in, workload.shots[i].delay);
 	}
-	call_java(row->library, in, out);
+	out = java_call("JavaTimers", row->library, in);
 
-	measurement.wall = get_number(out);
-	measurement.cpu = get_number(out);
-	measurement.adding = get_number(out);
+	measurement.wall = java_get(out);
+	measurement.cpu = java_get(out);
+	measurement.adding = java_get(out);
 	for (size_t i = 0; i < workload.count; i++)
-		workload.shots[i].late = get_number(out);
+		workload.shots[i].late = java_get(out);
 	workload_tally(&workload, &measurement);
 	summarise(&workload, &measurement, figures);
 	workload_free(&workload);
-	fclose(in);
 	fclose(out);
 }
 

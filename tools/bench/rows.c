@@ -16,6 +16,11 @@
 		.workload = (name), .count = (n), .threads = (nr_threads), .library = (lib), \
 		.run = run_churn, .subject = &(churn), __VA_ARGS__                           \
 	}
+#define POOL(name, runner, n, lib, ...)                                                            \
+	{                                                                                          \
+		.workload = (name), .run = (runner), .count = (n), .workers = 2, .library = (lib), \
+		__VA_ARGS__                                                                        \
+	}
 
 struct row rows[] = {
 	NATIVE("burst", make_burst, "ontime", ontime_service),
@@ -29,6 +34,9 @@ struct row rows[] = {
 	NATIVE("burst/10 ms tick", make_burst, "ontime", ontime_service, .tick = ONTIME_MS(10)),
 	NATIVE("burst/10 ms tick", make_burst, "sd-event", sd_event_service, .tick = ONTIME_MS(10)),
 	JAVA("burst/10 ms tick", make_burst, "Netty", .tick = ONTIME_MS(10)),
+
+	NATIVE("burst/pool", make_burst, "ontime", ontime_service, .workers = 2),
+	JAVA("burst/pool", make_burst, "JDK", .workers = 2),
 
 	NATIVE("steady", make_steady, "ontime", ontime_service),
 	NATIVE("steady", make_steady, "libevent", libevent_service),
@@ -69,6 +77,18 @@ struct row rows[] = {
 	  .make = make_crowd,
 	  .library = "ontime wheel",
 	  .run = run_wheel_steps },
+
+	POOL("tasks", run_flood, 4000000, "ontime", .subject = &ontime_tasks),
+	POOL("tasks", run_java_flood, 4000000, "JDK"),
+	POOL("tasks", run_flood, 4000000, "GThreadPool", .subject = &glib_tasks),
+	POOL("tasks/idle", run_wake, 2000, "ontime", .subject = &ontime_tasks),
+	POOL("tasks/idle", run_java_wake, 2000, "JDK"),
+	POOL("tasks/idle", run_wake, 2000, "GThreadPool", .subject = &glib_tasks),
+
+	POOL("forkjoin", run_forkjoin, 5000000, "ontime", .subject = &ontime_forkjoin),
+	POOL("forkjoin", run_forkjoin, 5000000, "oneTBB, group", .subject = &tbb_group_forkjoin),
+	POOL("forkjoin", run_forkjoin, 5000000, "oneTBB, invoke", .subject = &tbb_invoke_forkjoin),
+	POOL("forkjoin", run_forkjoin, 5000000, "OpenMP", .subject = &openmp_forkjoin),
 };
 
 const size_t nr_rows = ARRAY_SIZE(rows);

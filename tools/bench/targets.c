@@ -19,6 +19,11 @@ static const struct target targets[] = {
 	{ "burst", "ontime", "CPU <= 1.5 x", CPU_PERCENT, "burst", NULL, 1.5, 0 },
 	{ "burst/10 ms tick", "ontime", "<= 120 wake-ups", WAKEUPS, NULL, NULL, 0, 120 },
 	{ "burst/10 ms tick", "ontime", "no spinning", SPIN, NULL, NULL, 0, 0 },
+	{ "burst/pool", "ontime", "none early", EARLY, NULL, NULL, 0, 0 },
+	{ "burst/pool", "ontime", "median lateness <= 1/4", LATE_P50, "burst/pool", "JDK", 1. / 4,
+	  0 },
+	{ "burst/pool", "ontime", "median lateness no worse", LATE_P50, "burst", "libevent", 1, 0 },
+	{ "burst/pool", "ontime", "CPU <= 2 x", CPU_PERCENT, "burst", "libevent", 2, 0 },
 	{ "steady", "ontime", "none early", EARLY, NULL, NULL, 0, 0 },
 	{ "steady", "ontime", "median lateness <= 1/10", LATE_P50, "steady", NULL, 1. / 10, 0 },
 	{ "steady", "ontime", "CPU <= 2%", CPU_PERCENT, NULL, NULL, 0, 2 },
@@ -36,6 +41,14 @@ static const struct target targets[] = {
 	{ "crowd", "ontime", "p99 lateness no worse", LATE_P99, "crowd", "libevent", 1, 0 },
 	{ "crowd/steps", "ontime wheel", "own work <= 100 us a step", STEP_OWN, NULL, NULL, 0,
 	  1e5 },
+	{ "tasks", "ontime", ">= 2 x as many a second", TASK_WALL, "tasks", "JDK", 1. / 2, 0 },
+	{ "tasks", "ontime", ">= 4 x as many a second", TASK_WALL, "tasks", "GThreadPool", 1. / 4,
+	  0 },
+	{ "tasks/idle", "ontime", "median wake-up no worse", LATE_P50, "tasks/idle", "JDK", 1, 0 },
+	{ "tasks/idle", "ontime", "median wake-up no worse", LATE_P50, "tasks/idle", "GThreadPool",
+	  1, 0 },
+	{ "forkjoin", "ontime", "no slower", TASK_WALL, "forkjoin", "oneTBB, group", 1, 0 },
+	{ "forkjoin", "ontime", "no slower", TASK_WALL, "forkjoin", "oneTBB, invoke", 1, 0 },
 };
 
 /* With no @library: of the peers, the one with the least median lateness. */

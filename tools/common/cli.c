@@ -97,6 +97,17 @@ struct ontime_sched *must_make_sched(const struct ontime_sched_opts *opts)
 	return sched;
 }
 
+/* With its core threads started. */
+struct ontime_pool *must_make_pool(const struct ontime_pool_opts *opts)
+{
+	struct ontime_pool *pool;
+	int ret = ontime_pool_new(opts, &pool) ?: ontime_pool_prestart(pool);
+
+	if (ret < 0)
+		die("cannot make a pool: %s", strerror(-ret));
+	return pool;
+}
+
 static void show_error(void *arg, enum ontime_log_level level, const char *line)
 {
 	if (level == ONTIME_LOG_ERROR)

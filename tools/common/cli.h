@@ -22,6 +22,7 @@ void progress(const char *format, ...) PRINTF_LIKE(1, 2);
 void progress_end(void);
 void *must(void *allocated);
 struct ontime_sched *must_make_sched(const struct ontime_sched_opts *opts);
+struct ontime_pool *must_make_pool(const struct ontime_pool_opts *opts);
 void cli_show_library_errors(void);
 int cli_finish(void);
 

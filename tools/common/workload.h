@@ -37,7 +37,12 @@ struct timer_service {
 	void (*stop)(void *service, struct ontime_sched_stats *stats);
 };
 
-/* Its config is a struct ontime_sched_opts. */
+struct service_config {
+	struct ontime_sched_opts sched;
+	int32_t workers; /* of a pool for the callbacks, or 0 */
+};
+
+/* Its config is a struct service_config. The spin time in its statistics includes the pool's. */
 extern const struct timer_service ontime_service;
 
 struct measurement {

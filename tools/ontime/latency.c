@@ -10,6 +10,7 @@
 #define BURST_THREADS 4
 #define MAX_TIMERS    10000000
 #define MAX_DURATION  (12 * ONTIME_SEC(3600))
+#define MAX_WORKERS   1024
 #define BAR_WIDTH     40
 #define FIRST_BIN     7 /* 128 ns */
 
@@ -27,6 +28,7 @@ static const char help[] =
 	"  --backend NAME   auto, io_uring or timerfd (auto)\n"
 	"  --tick TIME      let timers be this late, to share wake-ups (0)\n"
 	"  --spin PERCENT   the most of one CPU to spend spinning; 0 for none (10)\n"
+	"  --pool N         run the callbacks on a pool of N threads, which may spin as much\n"
 	"  --json           print JSON\n"
 	"  --help, --version\n"
 	"\n"
@@ -37,7 +39,7 @@ static const char help[] =
 struct request {
 	const char *workload;
 	int64_t interval, duration;
-	struct ontime_sched_opts opts;
+	struct service_config config;
 	bool json;
 };
 
@@ -59,6 +61,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 		{ "backend", required_argument, NULL, 'b' },
 		{ "tick", required_argument, NULL, 't' },
 		{ "spin", required_argument, NULL, 's' },
+		{ "pool", required_argument, NULL, 'p' },
 		{ "json", no_argument, NULL, 'j' },
 		CLI_COMMON_OPTIONS,
 	};
@@ -72,11 +75,14 @@ static void parse_options(int argc, char **argv, struct request *request)
 		else if (option == 'd')
 			request->duration = positive_duration("--duration", optarg);
 		else if (option == 'b')
-			request->opts.backend = backend_option(optarg);
+			request->config.sched.backend = backend_option(optarg);
 		else if (option == 't')
-			request->opts.tick = duration_option("--tick", optarg);
+			request->config.sched.tick = duration_option("--tick", optarg);
+		else if (option == 'p')
+			request->config.workers =
+				(int32_t)cli_integer("--pool", optarg, 1, MAX_WORKERS);
 		else if (option == 's')
-			request->opts.spin_percent =
+			request->config.sched.spin_percent =
 				(int32_t)cli_integer("--spin", optarg, 0, 100) ?: ONTIME_NONE;
 		else
 			request->json = true;
@@ -167,6 +173,8 @@ static void report_text(const struct request *request, const struct measurement 
 	printf("%s: %" PRIu64 " timers in %s on %s, %" PRIu64 " early\n", request->workload,
 	       result->lateness.count, pretty_ns((double)result->wall).s,
 	       waker_backend_name((enum ontime_backend)result->stats.backend), result->early);
+	if (request->config.workers)
+		printf("callbacks on a pool of %d\n", request->config.workers);
 	printf("late by: ");
 	print_lateness(stdout, &result->lateness);
 	printf("CPU: %.1f%% of one core, with %.1f%% spinning; %" PRIu64 " wake-ups\n\n",
@@ -180,9 +188,10 @@ static void report_json(const struct request *request, const struct measurement 
 	const struct hist *lateness = &result->lateness;
 
 	printf("{\"workload\":\"%s\",\"backend\":\"%s\",\"duration_ns\":%" PRId64
-	       ",\"tick_ns\":%" PRId64 ",\"timers\":%" PRIu64 ",\"early\":%" PRIu64 ",",
+	       ",\"tick_ns\":%" PRId64 ",\"pool\":%d,\"timers\":%" PRIu64 ",\"early\":%" PRIu64 ",",
 	       request->workload, waker_backend_name((enum ontime_backend)result->stats.backend),
-	       request->duration, request->opts.tick, lateness->count, result->early);
+	       request->duration, request->config.sched.tick, request->config.workers,
+	       lateness->count, result->early);
 	print_lateness_json(stdout, lateness);
 	printf(",\"cpu_percent\":%.2f,\"spin_ns\":%" PRId64 ",\"wakeups\":%" PRIu64
 	       ",\"histogram\":[",
@@ -195,17 +204,17 @@ static void report_json(const struct request *request, const struct measurement 
 
 int latency_main(int argc, char **argv)
 {
-	struct request request = { .opts.sz = sizeof(request.opts) };
+	struct request request = { .config.sched.sz = sizeof(request.config.sched) };
 	struct measurement result;
 	struct workload workload;
 
 	parse_options(argc, argv, &request);
 	make_workload(&request, &workload);
-	if (request.opts.tick > request.duration)
+	if (request.config.sched.tick > request.duration)
 		die_usage("--tick is longer than the --duration of %s",
 			  pretty_ns((double)request.duration).s);
 	progress("measuring for %s", pretty_ns((double)request.duration).s);
-	workload_run(&workload, &ontime_service, &request.opts, &result);
+	workload_run(&workload, &ontime_service, &request.config, &result);
 	progress_end();
 	workload_free(&workload);
 

@@ -11,7 +11,7 @@
  *           must end in zeroes (else -E2BIG), and a longer output is padded with them.
  * Copies    Strings, keys and structs are copied. Executors are not.
  * Threads   Unless it says otherwise, a call may be made from any thread and any callback.
- *           Waiting for the callback that one is in gives -EDEADLK.
+ *           Waiting for the callback or the pool that one is in gives -EDEADLK.
  * Fork      In the child, the parent's objects give -ECHILD. New ones work. A child that is
  *           forked inside a callback must exec or _exit rather than return from it.
  */
@@ -29,6 +29,8 @@
 #define ONTIME_SEC(n) ((int64_t)((n)*INT64_C(1000000000)))
 #define ONTIME_NEVER  INT64_MAX
 #define ONTIME_NONE   (-1) /* "really zero", in a field where 0 means the default */
+
+#define ONTIME_STILL_RUNNING 1 /* from a cancel: a callback is under way */
 
 /*
  * A pointer to a temporary struct that has its sz set:

@@ -7,8 +7,8 @@
 /**
  * enum ontime_log_level - How much a line matters. The values are those of syslog.
  * @ONTIME_LOG_ERROR: Why a call was refused.
- * @ONTIME_LOG_WARNING: Something is making timers late.
- * @ONTIME_LOG_INFO: The library chose a fallback.
+ * @ONTIME_LOG_WARNING: Something is making work late.
+ * @ONTIME_LOG_INFO: The library chose a fallback, or discarded a task that has a name.
  * @ONTIME_LOG_DEBUG: Detail for developers.
  */
 enum ontime_log_level {

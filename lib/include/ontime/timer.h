@@ -52,10 +52,9 @@ enum ontime_timer_flags {
 	ONTIME_NO_DRAIN = 1 << 8,
 };
 
-#define ONTIME_CSTR	     SIZE_MAX /* as key_len: the key is a C string */
-#define ONTIME_KEY_MAX	     255      /* bytes */
-#define ONTIME_HOLD_SOFT     (-2)     /* as key_hold: until max_keys needs the room, oldest first */
-#define ONTIME_STILL_RUNNING 1	      /* from a cancel */
+#define ONTIME_CSTR	 SIZE_MAX /* as key_len: the key is a C string */
+#define ONTIME_KEY_MAX	 255	  /* bytes */
+#define ONTIME_HOLD_SOFT (-2)	  /* as key_hold: until max_keys needs the room, oldest first */
 
 /**
  * struct ontime_timer - A timer in full.

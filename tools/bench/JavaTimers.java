@@ -16,7 +16,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
 /** Runs a workload on the JDK or on Netty. run_java() in lateness.c has the other end. */
-public final class JavaPeers {
+public final class JavaTimers {
     private interface Service {
         void add(Runnable callback, long delay);
     }
@@ -31,15 +31,15 @@ public final class JavaPeers {
     private long wall;
     private long cpu;
 
-    private JavaPeers(int count) {
+    private JavaTimers(int count) {
         submitAt = new long[count];
         delay = new long[count];
         late = new long[count];
     }
 
-    private static Service start(String peer, long tick) {
+    private static Service start(String peer, long tick, int workers) {
         if (peer.equals("JDK")) {
-            ScheduledThreadPoolExecutor executor = new ScheduledThreadPoolExecutor(1);
+            ScheduledThreadPoolExecutor executor = new ScheduledThreadPoolExecutor(workers);
             return (callback, delay) -> executor.schedule(callback, delay, TimeUnit.NANOSECONDS);
         }
         // A millisecond is the finest tick that Netty takes.
@@ -50,7 +50,7 @@ public final class JavaPeers {
     }
 
     /** Of the threads that are alive. The JDK's figure for the process is in steps of 10 ms. */
-    private static long cpuTime() throws IOException {
+    static long cpuTime() throws IOException {
         long sum = 0;
         try (Stream<Path> tasks = Files.list(Path.of("/proc/self/task"))) {
             for (Path task : tasks.toList()) {
@@ -116,17 +116,17 @@ public final class JavaPeers {
 
     public static void main(String[] args) throws InterruptedException, IOException {
         Scanner in = new Scanner(System.in);
-        Service service = start(args[0], in.nextLong());
+        Service service = start(args[0], in.nextLong(), in.nextInt());
         int threads = in.nextInt();
         long duration = in.nextLong();
-        JavaPeers workload = new JavaPeers(in.nextInt());
+        JavaTimers workload = new JavaTimers(in.nextInt());
         for (int i = 0; i < workload.delay.length; i++) {
             workload.submitAt[i] = in.nextLong();
             workload.delay[i] = in.nextLong();
         }
 
         for (int round = 0; round < WARM_UP_ROUNDS; round++) {
-            JavaPeers warmUp = new JavaPeers(WARM_UP_TIMERS);
+            JavaTimers warmUp = new JavaTimers(WARM_UP_TIMERS);
             for (int i = 0; i < WARM_UP_TIMERS; i++) {
                 warmUp.delay[i] = i * 7919L % WARM_UP_TIMERS * 4000;
             }

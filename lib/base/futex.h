@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Sleeping on a word, within one process. */
+#ifndef BASE_FUTEX_H
+#define BASE_FUTEX_H
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/util.h"
+
+/* Sleep while *@word is @value, until the monotonic @deadline at most. It may return for nothing.
+ */
+static inline void futex_wait(_Atomic uint32_t *word, uint32_t value, int64_t deadline)
+{
+	struct timespec until = to_timespec(deadline);
+
+	syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value,
+		deadline == INT64_MAX ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
+}
+
+/* Only the address is used, so the word may have been freed. */
+static inline void futex_wake(_Atomic uint32_t *word)
+{
+	syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+#endif

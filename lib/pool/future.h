@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* The record of a task that has a future, a name, a done callback or completions. */
+#ifndef POOL_FUTURE_H
+#define POOL_FUTURE_H
+
+#include "pool/pool.h"
+
+enum future_state { FUTURE_PENDING, FUTURE_AWAITED, FUTURE_RAN, FUTURE_DROPPED };
+
+struct ontime_future {
+	_Atomic uint32_t state; /* a futex */
+	_Atomic uint32_t refs;	/* the user's, and the task's, which passes to its completions */
+	_Atomic bool stop;
+	struct ontime_pool *pool; /* the user's reference comes with one to this */
+	struct spot spot;	  /* while it is queued; set at the tail, cleared at the head */
+	void *arg;
+	void (*done)(void *arg, int status);
+	struct ontime_completions *completions;
+	struct ontime_future *next; /* in them */
+	char name[];
+};
+
+static inline struct ontime_future *task_future(const struct task *task)
+{
+	return unlikely(task->kind == TASK_FUTURE) ? task->arg : NULL;
+}
+
+/* With the queue's head locked, for a task that has just left it. */
+static inline void task_left_queue(const struct task *task)
+{
+	if (task_future(task))
+		task_future(task)->spot.segment = NULL;
+}
+
+struct ontime_future *future_new(struct ontime_pool *pool, const struct ontime_task *task,
+				 struct ontime_future **handle);
+void future_abort(struct ontime_future *future, struct ontime_future **handle);
+void future_end(struct ontime_future *future, bool ran);
+void future_unref(struct ontime_future *future);
+
+/* completions.c */
+int completions_check(const struct ontime_completions *completions);
+void completions_ref(struct ontime_completions *completions);
+void completions_unref(struct ontime_completions *completions);
+void completions_post(struct ontime_completions *completions, struct ontime_future *future);
+
+#endif

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: MIT
+/* Fork and join. A worker's forks go on its deque, and those of other threads in the inbox. */
+#include <ontime/group.h>
+
+#include "base/log.h"
+#include "pool/pool.h"
+
+/* A join runs what it steals on its own stack, so only this many may be inside one another. */
+#define MAX_STEAL_DEPTH 32
+
+/* How long a join looks for forks before it sleeps. */
+#define JOIN_LINGER ONTIME_US(20)
+
+#define AWAITED	 1
+#define ONE_FORK 2
+
+struct group {
+	struct ontime_pool *pool;
+	_Atomic uint64_t pending; /* ONE_FORK for each, and AWAITED if its joiner may be asleep */
+	_Atomic bool dropped;
+};
+
+_Static_assert(sizeof(struct group) <= sizeof(struct ontime_group), "a group must fit");
+
+static void count(_Atomic uint64_t *counter)
+{
+	atomic_store_explicit(counter, load_relaxed(counter) + 1, memory_order_release);
+}
+
+static inline void run_fork(struct worker *worker, struct fork fork)
+{
+	struct ontime_pool *pool = worker->pool;
+	const struct frame frame = { .outer = current_frame, .pool = pool, .group = fork.group };
+
+	if (pool_is_dropping(pool)) {
+		store_relaxed(&fork.group->dropped, true);
+		count(&worker->forks_dropped);
+	} else {
+		current_frame = &frame;
+		fork.fn(fork.arg);
+		current_frame = frame.outer;
+		count(&worker->forks_run);
+	}
+	/* After this, the group may be gone. */
+	if (atomic_fetch_sub(&fork.group->pending, ONE_FORK) == (ONE_FORK | AWAITED) &&
+	    !pool_is_inherited(pool))
+		pool_notify(pool);
+}
+
+bool forks_waiting(const struct ontime_pool *pool)
+{
+	for_each_worker(worker, pool) if (deque_length(&worker->deque)) return true;
+	return deque_length(&pool->inbox);
+}
+
+/* Those that the work which has just ended did not join. */
+void forks_run_own(struct worker *worker)
+{
+	struct fork fork;
+
+	while (!pool_is_inherited(worker->pool) && deque_pop(&worker->deque, &fork))
+		run_fork(worker, fork);
+}
+
+/* Work that is under way comes before what is new, and thieves start from different places. */
+static bool steal(struct worker *worker, struct fork *fork)
+{
+	struct ontime_pool *pool = worker->pool;
+	struct worker *start = worker->victim ?: worker, *victim = start;
+
+	do {
+		if (deque_steal(&victim->deque, fork)) {
+			worker->victim = victim;
+			return true;
+		}
+		victim = victim->next ?: atomic_load(&pool->workers);
+	} while (victim != start);
+	return deque_steal(&pool->inbox, fork);
+}
+
+/* For a worker that has no task: run a fork, and all that it leaves. Returns whether it did. */
+bool forks_steal(struct worker *worker)
+{
+	struct ontime_pool *pool = worker->pool;
+	struct fork fork;
+	bool found;
+
+	if (!forks_waiting(pool))
+		return false;
+	atomic_fetch_add(&pool->thieves, 1);
+	found = steal(worker, &fork);
+	if (found) {
+		if (worker->searching)
+			idle_found_work(worker);
+		run_fork(worker, fork);
+		forks_run_own(worker);
+	}
+	/* Pairs with pool_has_finished(), which comes before any waiter's pool_is_idle(). */
+	if (atomic_fetch_sub(&pool->thieves, 1) == 1 && !pool_is_inherited(pool) &&
+	    atomic_load(&pool->finished) >= atomic_load(&pool->notify_at))
+		pool_notify(pool);
+	return found;
+}
+
+int ontime_group_init(struct ontime_group *handle, struct ontime_pool *pool)
+{
+	struct group *group = (struct group *)handle;
+	int err = group ? pool_check(pool) : -EINVAL;
+
+	if (!err && unlikely(!pool->stealing))
+		err = log_refusal(-EINVAL,
+				  "%s: fork and join need ONTIME_POOL_WORK_STEALING in flags",
+				  pool->name);
+	if (group)
+		*group = (struct group){ .pool = err ? NULL : pool };
+	return err;
+}
+
+static inline int push(struct deque *deque, _Atomic uint64_t *counter, struct fork fork)
+{
+	if (!deque_reserve(deque))
+		return -ENOMEM;
+	atomic_fetch_add_explicit(&fork.group->pending, ONE_FORK, memory_order_relaxed);
+	count(counter);
+	deque_push(deque, fork);
+	return 0;
+}
+
+static int fork_from_outside(struct ontime_pool *pool, struct fork fork)
+{
+	int err = -ESHUTDOWN;
+
+	pool_lock(pool);
+	if (pool_is_open(pool))
+		err = pool->threads ? 0 : worker_start(pool, NULL);
+	if (!err)
+		err = push(&pool->inbox, &pool->outside_forks, fork);
+	if (err)
+		pool->rejected++;
+	else
+		idle_rouse(pool);
+	pool_unlock(pool);
+	return err;
+}
+
+int ontime_group_fork(struct ontime_group *handle, ontime_fn *fn, void *arg)
+{
+	struct fork fork = { .fn = fn, .arg = arg, .group = (struct group *)handle };
+	struct ontime_pool *pool = fork.group && fn ? fork.group->pool : NULL;
+	struct worker *worker = current_worker;
+	int err = pool_check(pool);
+
+	if (err)
+		return err;
+	if (unlikely(!worker || worker->pool != pool) || pool_is_dropping(pool))
+		return fork_from_outside(pool, fork);
+	err = push(&worker->deque, &worker->forked, fork);
+	if (unlikely(atomic_load(&pool->spare)) && !atomic_load(&pool->searching)) {
+		pool_lock(pool);
+		idle_rouse(pool);
+		pool_unlock(pool);
+	}
+	return err;
+}
+
+static bool is_over(const struct group *group)
+{
+	return atomic_load(&group->pending) < ONE_FORK;
+}
+
+/* Sleep until the group is over, or, if the caller @helps, until there may be forks to steal. */
+static void sleep_for(struct group *group, bool helps)
+{
+	struct ontime_pool *pool = group->pool;
+
+	pool_lock(pool);
+	if (helps) {
+		pool->joiners = true;
+		size_changed(pool);
+	}
+	if (atomic_fetch_or(&group->pending, AWAITED) >= ONE_FORK &&
+	    !(helps && forks_waiting(pool)))
+		pool_sleep(pool, ONTIME_NEVER);
+	atomic_fetch_and(&group->pending, ~(uint64_t)AWAITED);
+	pool_unlock(pool);
+}
+
+static bool linger(const struct group *group)
+{
+	int64_t until = clock_read(MONOTONIC) + JOIN_LINGER;
+
+	while (group->pool->spins && clock_read(MONOTONIC) < until) {
+		if (is_over(group) || forks_waiting(group->pool))
+			return true;
+		cpu_relax();
+	}
+	return false;
+}
+
+/* The group's last forks are in other hands. */
+static void help_others(struct worker *worker, struct group *group)
+{
+	struct fork fork;
+
+	if (worker->steal_depth == MAX_STEAL_DEPTH) {
+		sleep_for(group, false);
+	} else if (steal(worker, &fork)) {
+		worker->steal_depth++;
+		run_fork(worker, fork);
+		worker->steal_depth--;
+	} else if (!linger(group)) {
+		sleep_for(group, true);
+	}
+}
+
+int ontime_group_join(struct ontime_group *handle)
+{
+	struct group *group = (struct group *)handle;
+	struct worker *worker = current_worker;
+	struct fork fork;
+
+	if (unlikely(!group || !group->pool))
+		return -EINVAL;
+	if (unlikely(current_frame && current_frame->group == group))
+		return -EDEADLK;
+	while (!is_over(group)) {
+		if (pool_is_inherited(group->pool))
+			return -ECHILD;
+		if (unlikely(!worker || worker->pool != group->pool))
+			sleep_for(group, false);
+		else if (deque_pop(&worker->deque, &fork))
+			run_fork(worker, fork);
+		else
+			help_others(worker, group);
+	}
+	if (likely(!load_relaxed(&group->dropped)))
+		return 0;
+	store_relaxed(&group->dropped, false);
+	return -ECANCELED;
+}

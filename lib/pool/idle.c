@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Workers that have no work: how they search, sleep, are called and retire.
+ *
+ * While one is searching, nobody wakes another. In return, the last to stop must look once more:
+ *
+ *	submitter or forker			worker
+ *	adds its work				counts as spare, if it means to sleep or retire
+ *	if none is searching, calls a spare	stops searching
+ *						if there is work, takes it or calls a spare
+ *
+ * All of these are sequentially consistent, so one side sees the other. A worker retires under the
+ * lock, under which a submitter starts a thread if there is none. selftests/model/pool.pml is a
+ * model of this.
+ */
+#include <sched.h>
+
+#include "base/futex.h"
+#include "pool/pool.h"
+
+/* How long a worker looks for more before it sleeps: about what sleeping and waking would cost. */
+#define LINGER ONTIME_US(8)
+
+/* Each look takes a cache line away from the submitter. */
+#define PAUSES_PER_LOOK 16
+
+static bool has_tasks(const struct ontime_pool *pool)
+{
+	return queue_length(&pool->queue) && !pool_is_dropping(pool);
+}
+
+/* Any thread may ask. */
+bool pool_has_work(const struct ontime_pool *pool)
+{
+	return has_tasks(pool) || (pool->stealing && forks_waiting(pool));
+}
+
+static void park(struct worker *worker)
+{
+	struct ontime_pool *pool = worker->pool;
+
+	list_append(&pool->idle, &worker->link);
+	store_relaxed(&worker->parked, 1);
+	worker->on_waker = false;
+	size_changed(pool);
+	if (worker->searching)
+		atomic_fetch_sub(&pool->searching, 1);
+	worker->searching = false;
+}
+
+static void unpark(struct worker *worker, bool to_search)
+{
+	struct ontime_pool *pool = worker->pool;
+
+	list_remove(&worker->link);
+	if (to_search)
+		atomic_fetch_add(&pool->searching, 1);
+	size_changed(pool);
+	atomic_store(&worker->parked, 0);
+}
+
+/* With the lock: have an idle worker wake up and search. */
+void idle_call(struct worker *worker)
+{
+	unpark(worker, true);
+	if (worker->on_waker)
+		waker_kick(&worker->lookout.waker);
+	else
+		pool_wake_later(worker->pool, &worker->parked);
+}
+
+void idle_call_all(struct ontime_pool *pool)
+{
+	while (idle_latest(pool))
+		idle_call(idle_latest(pool));
+}
+
+/* With the lock: if there is work and nobody is searching, get somebody to. */
+void idle_rouse(struct ontime_pool *pool)
+{
+	if (atomic_load(&pool->searching) || !pool_has_work(pool))
+		return;
+	if (idle_latest(pool))
+		idle_call(idle_latest(pool));
+	else if (!pool->stealing || !forks_waiting(pool))
+		return;
+	else if (pool->joiners)
+		pool_announce(pool);
+	else if (pool->threads < pool->ready_threads)
+		worker_start(pool, NULL);
+}
+
+/* A worker that was searching is about to be busy. */
+void idle_found_work(struct worker *worker)
+{
+	struct ontime_pool *pool = worker->pool;
+
+	worker->searching = false;
+	worker->idle_since = 0;
+	if (atomic_fetch_sub(&pool->searching, 1) == 1 && atomic_load(&pool->spare) &&
+	    pool_has_work(pool)) {
+		pool_lock(pool);
+		idle_rouse(pool);
+		pool_unlock(pool);
+	}
+}
+
+/* Returns whether work has come. */
+static bool linger(struct worker *worker, int64_t now)
+{
+	struct ontime_pool *pool = worker->pool;
+	int64_t until = now + LINGER;
+
+	if (!worker->searching) {
+		if (load_relaxed(&pool->searching) && !pool->stealing)
+			return false;
+		worker->searching = true;
+		atomic_fetch_add(&pool->searching, 1);
+	}
+	/* With word of the next timer, it knows better how long to wait. */
+	while (!load_relaxed(&pool->watch.hinted) && clock_read(MONOTONIC) < until) {
+		for (int i = 0; i < PAUSES_PER_LOOK; i++)
+			cpu_relax();
+		if (pool_has_work(pool))
+			return true;
+	}
+	return false;
+}
+
+static int64_t time_to_retire(const struct worker *worker)
+{
+	struct ontime_pool *pool = worker->pool;
+
+	if (pool->threads > pool->size.max || (!pool_is_open(pool) && pool_is_idle(pool)))
+		return 0;
+	if (pool->threads > pool->size.core || pool->opts.flags & ONTIME_POOL_CORE_TIMEOUT)
+		return sat_add(worker->idle_since, pool->keep_alive);
+	return ONTIME_NEVER;
+}
+
+/* With the lock, for a worker that is parked. */
+static void retire(struct worker *worker)
+{
+	struct ontime_pool *pool = worker->pool;
+
+	pool->threads--;
+	unpark(worker, false);
+	idle_rouse(pool);
+	pool_announce(pool);
+}
+
+/* Returns whether the worker has retired, because the pool has too many. */
+bool idle_leave_crowd(struct worker *worker)
+{
+	struct ontime_pool *pool = worker->pool;
+	bool leaves;
+
+	pool_lock(pool);
+	leaves = pool->threads > pool->size.max;
+	if (leaves) {
+		park(worker);
+		retire(worker);
+	}
+	pool_unlock(pool);
+	return leaves;
+}
+
+static void sleep_parked(struct worker *worker, enum watch_duty duty, int64_t limit)
+{
+	struct ontime_pool *pool = worker->pool;
+
+	if (duty == WATCH_SLEEP)
+		watch_sleep(worker, limit);
+	else
+		futex_wait(&worker->parked, 1, limit);
+
+	worker->eager = !atomic_load(&worker->parked);
+	if (worker->eager)
+		return;
+	pool_lock(pool);
+	if (load_relaxed(&worker->parked))
+		unpark(worker, true);
+	pool_unlock(pool);
+}
+
+/* For a worker that has found no work. Returns false if it has retired, or true to look again. */
+bool idle_wait(struct worker *worker)
+{
+	struct ontime_pool *pool = worker->pool;
+	int64_t now = clock_read(MONOTONIC), limit;
+	enum watch_duty duty = WATCH_NONE;
+	bool has_work, sleeps;
+
+	if (!worker->idle_since) {
+		worker->idle_since = now;
+		worker->eager = true;
+	}
+	if (worker->eager && pool->spins && linger(worker, now))
+		return true;
+	worker->eager = false;
+
+	pool_lock(pool);
+	park(worker);
+	has_work = pool_has_work(pool);
+	limit = time_to_retire(worker);
+	now = clock_read(MONOTONIC);
+	if (!has_work && limit <= now) {
+		retire(worker);
+		pool_unlock(pool);
+		return false;
+	}
+	if (!has_work)
+		duty = watch_assign(worker, now);
+	sleeps = !has_work && (duty == WATCH_NONE || duty == WATCH_SLEEP);
+	if (!sleeps)
+		unpark(worker, true);
+	pool_unlock(pool);
+
+	if (sleeps)
+		sleep_parked(worker, duty, limit);
+	worker->searching = true;
+	if (duty == WATCH_SPIN)
+		watch_spin(worker);
+	else if (duty == WATCH_EQUIP)
+		watch_equip(worker);
+	return true;
+}

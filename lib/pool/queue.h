@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A queue of tasks in linked arrays. Each end has a lock and cache lines of its own, so submitters
+ * and workers seldom meet. The callers hold the locks: the pool's for the tail, and @head_lock.
+ */
+#ifndef POOL_QUEUE_H
+#define POOL_QUEUE_H
+
+#include <pthread.h>
+
+#include <ontime/base.h>
+
+#include "base/util.h"
+
+enum task_kind {
+	TASK_PLAIN,
+	TASK_KEPT,   /* from the executor, so never evicted */
+	TASK_FUTURE, /* its arg is a struct ontime_future, which has the user's */
+	TASK_HOLE,   /* removed from the queue */
+};
+
+#define TASK_TIME_BITS 52
+
+struct task {
+	ontime_fn *fn, *drop;
+	void *arg;
+	uint64_t kind : 2;
+	uint64_t weight : 10; /* how many tasks its times stand for; 0 if it is not timed */
+	uint64_t accepted_at : TASK_TIME_BITS;
+};
+
+#define SEGMENT_TASKS 255
+
+struct segment {
+	struct segment *next, *prev;
+	size_t holes;
+	struct task tasks[SEGMENT_TASKS];
+};
+
+/* Where a task is in the queue. */
+struct spot {
+	struct segment *segment;
+	size_t index;
+};
+
+struct queue {
+	_Alignas(CACHE_LINE) struct spot tail;
+	_Atomic(struct segment *) spare;
+
+	_Alignas(CACHE_LINE) _Atomic uint64_t put;
+
+	_Alignas(CACHE_LINE) pthread_mutex_t head_lock;
+	struct spot head;
+	uint64_t put_seen;
+	_Atomic uint64_t gone; /* taken or removed */
+};
+
+int queue_open(struct queue *queue);
+void queue_close(struct queue *queue);
+bool queue_extend(struct queue *queue);
+void queue_advance(struct queue *queue);
+bool queue_find_evictable(const struct queue *queue, uint64_t skip, struct spot *spot);
+void queue_remove(struct queue *queue, struct spot spot, struct task *task);
+
+/* Any thread may ask. */
+static inline uint64_t queue_length(const struct queue *queue)
+{
+	uint64_t gone = atomic_load(&queue->gone);
+
+	return atomic_load(&queue->put) - gone;
+}
+
+/* Make sure of room for a task at the tail. */
+static inline bool queue_reserve(struct queue *queue)
+{
+	return likely(queue->tail.index < SEGMENT_TASKS) || queue_extend(queue);
+}
+
+static inline void queue_put(struct queue *queue, const struct task *task)
+{
+	queue->tail.segment->tasks[queue->tail.index++] = *task;
+	/* Sequentially consistent, for the protocol in idle.c. */
+	atomic_store(&queue->put, load_relaxed(&queue->put) + 1);
+}
+
+static inline bool queue_take(struct queue *queue, struct task *task)
+{
+	uint64_t gone = load_relaxed(&queue->gone);
+
+	if (gone == queue->put_seen) {
+		queue->put_seen = atomic_load(&queue->put);
+		if (gone == queue->put_seen)
+			return false;
+	}
+	do {
+		if (unlikely(queue->head.index == SEGMENT_TASKS))
+			queue_advance(queue);
+		*task = queue->head.segment->tasks[queue->head.index++];
+	} while (unlikely(task->kind == TASK_HOLE));
+	atomic_store_explicit(&queue->gone, gone + 1, memory_order_release);
+	return true;
+}
+
+#endif

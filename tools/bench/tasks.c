@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+/* The workloads of pools: a flood of empty tasks, waking an idle pool, and fork and join. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "bench/bench.h"
+#include "common/cli.h"
+
+/* Far longer than any of the pools stays awake for. */
+#define IDLE_PAUSE ONTIME_MS(1)
+
+#define WARM_UP_TASKS 200000
+
+struct signal {
+	sem_t done;
+	int64_t at;
+};
+
+void tasks_work(void *arg)
+{
+	struct signal *signal = arg;
+
+	if (signal != NO_WORK) {
+		signal->at = clock_read(MONOTONIC);
+		sem_post(&signal->done);
+	}
+}
+
+/* The time from the first submission to the start of the last task. */
+static int64_t time_tasks(const struct pool_subject *subject, void *pool, int64_t count,
+			  struct signal *signal)
+{
+	int64_t start = clock_read(MONOTONIC);
+
+	while (--count)
+		subject->submit(pool, NO_WORK);
+	subject->submit(pool, signal);
+	while (sem_wait(&signal->done))
+		continue;
+	return signal->at - start;
+}
+
+static void note_costs(struct figures *figures, int64_t wall, int64_t cpu, int64_t count)
+{
+	figures->of[TASK_WALL] = (double)wall / (double)count;
+	figures->of[TASK_CPU] = (double)cpu / (double)count;
+}
+
+static void note_delays(struct figures *figures, const struct hist *delays)
+{
+	figures->of[LATE_P50] = (double)hist_permille(delays, 500);
+	figures->of[LATE_P90] = (double)hist_permille(delays, 900);
+	figures->of[LATE_P99] = (double)hist_permille(delays, 990);
+}
+
+static void *start_warm(const struct row *row, struct signal *signal)
+{
+	const struct pool_subject *subject = row->subject;
+	void *pool = subject->start(row->workers);
+
+	sem_init(&signal->done, 0, 0);
+	time_tasks(subject, pool, WARM_UP_TASKS, signal);
+	usleep(20000);
+	return pool;
+}
+
+void run_flood(const struct row *row, const struct trial *trial, struct figures *figures)
+{
+	int64_t count = scaled(trial, (int64_t)row->count), wall, cpu;
+	static struct signal signal;
+	void *pool = start_warm(row, &signal);
+
+	cpu = clock_read_id(CLOCK_PROCESS_CPUTIME_ID);
+	wall = time_tasks(row->subject, pool, count, &signal);
+	note_costs(figures, wall, clock_read_id(CLOCK_PROCESS_CPUTIME_ID) - cpu, count);
+}
+
+void run_wake(const struct row *row, const struct trial *trial, struct figures *figures)
+{
+	static struct signal signal;
+	void *pool = start_warm(row, &signal);
+	struct hist delays = { 0 };
+
+	for (int64_t left = scaled(trial, (int64_t)row->count); left--;) {
+		usleep(IDLE_PAUSE / 1000);
+		hist_add(&delays, time_tasks(row->subject, pool, 1, &signal));
+	}
+	note_delays(figures, &delays);
+}
+
+static FILE *call_java_pool(const struct row *row, const char *what, int64_t count)
+{
+	FILE *in = java_input();
+
+	java_put(in, row->workers);
+	java_put(in, count);
+	java_put(in, IDLE_PAUSE);
+	return java_call("JavaPool", what, in);
+}
+
+void run_java_flood(const struct row *row, const struct trial *trial, struct figures *figures)
+{
+	int64_t count = scaled(trial, (int64_t)row->count);
+	FILE *out = call_java_pool(row, "flood", count);
+	int64_t wall = java_get(out);
+
+	note_costs(figures, wall, java_get(out), count);
+	fclose(out);
+}
+
+void run_java_wake(const struct row *row, const struct trial *trial, struct figures *figures)
+{
+	int64_t count = scaled(trial, (int64_t)row->count);
+	FILE *out = call_java_pool(row, "wake", count);
+	struct hist delays = { 0 };
+
+	while (count--)
+		hist_add(&delays, java_get(out));
+	note_delays(figures, &delays);
+	fclose(out);
+}
+
+/* Fibonacci's nth number takes one fork less than the next number. */
+void run_forkjoin(const struct row *row, const struct trial *trial, struct figures *figures)
+{
+	const struct forkjoin_subject *subject = row->subject;
+	int64_t number = 1, next = 2, answer, wall, cpu;
+	int n = 2;
+
+	for (; next < scaled(trial, (int64_t)row->count); n++) {
+		next += number;
+		number = next - number;
+	}
+	subject->fibonacci(row->workers, n - 4);
+	cpu = clock_read_id(CLOCK_PROCESS_CPUTIME_ID);
+	wall = clock_read(MONOTONIC);
+	answer = subject->fibonacci(row->workers, n);
+	wall = clock_read(MONOTONIC) - wall;
+	note_costs(figures, wall, clock_read_id(CLOCK_PROCESS_CPUTIME_ID) - cpu, next - 1);
+	if (answer != number)
+		die("%s makes Fibonacci number %d %" PRId64, row->library, n, answer);
+}
