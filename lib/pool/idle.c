@@ -41,7 +41,7 @@ static void park(struct worker *worker)
 
 	list_append(&pool->idle, &worker->link);
 	store_relaxed(&worker->parked, 1);
-	worker->on_waker = false;
+	worker->wakes_at = ONTIME_NEVER;
 	size_changed(pool);
 	if (worker->searching)
 		atomic_fetch_sub(&pool->searching, 1);
@@ -59,11 +59,26 @@ static void unpark(struct worker *worker, bool to_search)
 	atomic_store(&worker->parked, 0);
 }
 
+/* With the lock, and some idle. A watcher is soon to wake anyway, but is wanted for its timer. */
+struct worker *idle_choose(const struct ontime_pool *pool, bool for_timer)
+{
+	if (for_timer)
+		return watch_first(pool) ?: idle_latest(pool);
+	for (struct list *link = pool->idle.prev; link != &pool->idle; link = link->prev)
+		if (container_of(link, struct worker, link)->wakes_at == ONTIME_NEVER)
+			return container_of(link, struct worker, link);
+	return idle_latest(pool);
+}
+
 /* With the lock: have an idle worker wake up and search. */
 void idle_call(struct worker *worker)
 {
+	bool watches = worker->wakes_at != ONTIME_NEVER;
+
 	unpark(worker, true);
-	if (worker->on_waker)
+	if (watches && worker->wakes_at <= clock_read(MONOTONIC))
+		return;
+	if (watches && worker->lookout.state == WAKER_OPEN)
 		waker_kick(&worker->lookout.waker);
 	else
 		pool_wake_later(worker->pool, &worker->parked);
@@ -75,13 +90,19 @@ void idle_call_all(struct ontime_pool *pool)
 		idle_call(idle_latest(pool));
 }
 
-/* With the lock: if there is work and nobody is searching, get somebody to. */
+/* Is there work, or an entry of the agenda that nobody will wake for? */
+static bool needs_worker(const struct ontime_pool *pool)
+{
+	return pool_has_work(pool) || !watch_covers(pool, atomic_load(&pool->due));
+}
+
+/* With the lock: if a worker is needed and none is searching, get one to. */
 void idle_rouse(struct ontime_pool *pool)
 {
-	if (atomic_load(&pool->searching) || !pool_has_work(pool))
+	if (atomic_load(&pool->searching) || !needs_worker(pool))
 		return;
 	if (idle_latest(pool))
-		idle_call(idle_latest(pool));
+		idle_call(idle_choose(pool, !pool_has_work(pool)));
 	else if (!pool->stealing || !forks_waiting(pool))
 		return;
 	else if (pool->joiners)
@@ -98,9 +119,30 @@ void idle_found_work(struct worker *worker)
 	worker->searching = false;
 	worker->idle_since = 0;
 	if (atomic_fetch_sub(&pool->searching, 1) == 1 && atomic_load(&pool->spare) &&
-	    pool_has_work(pool)) {
+	    needs_worker(pool)) {
 		pool_lock(pool);
 		idle_rouse(pool);
+		pool_unlock(pool);
+	}
+}
+
+static void start_searching(struct worker *worker)
+{
+	if (!worker->searching)
+		atomic_fetch_add(&worker->pool->searching, 1);
+	worker->searching = true;
+}
+
+/* As a searcher, it will pass on the call for what it does not take itself. */
+void idle_release_due(struct worker *worker)
+{
+	struct ontime_pool *pool = worker->pool;
+	int64_t now = clock_read(MONOTONIC);
+
+	if (load_relaxed(&pool->due) <= now) {
+		start_searching(worker);
+		pool_lock(pool);
+		agenda_release(pool, now);
 		pool_unlock(pool);
 	}
 }
@@ -111,14 +153,12 @@ static bool linger(struct worker *worker, int64_t now)
 	struct ontime_pool *pool = worker->pool;
 	int64_t until = now + LINGER;
 
-	if (!worker->searching) {
-		if (load_relaxed(&pool->searching) && !pool->stealing)
-			return false;
-		worker->searching = true;
-		atomic_fetch_add(&pool->searching, 1);
-	}
+	if (!worker->searching && load_relaxed(&pool->searching) && !pool->stealing)
+		return false;
+	start_searching(worker);
 	/* With word of the next timer, it knows better how long to wait. */
-	while (!load_relaxed(&pool->watch.hinted) && clock_read(MONOTONIC) < until) {
+	while (!load_relaxed(&pool->hinted) && agenda_is_empty(pool) &&
+	       clock_read(MONOTONIC) < until) {
 		for (int i = 0; i < PAUSES_PER_LOOK; i++)
 			cpu_relax();
 		if (pool_has_work(pool))
@@ -133,7 +173,8 @@ static int64_t time_to_retire(const struct worker *worker)
 
 	if (pool->threads > pool->size.max || (!pool_is_open(pool) && pool_is_idle(pool)))
 		return 0;
-	if (pool->threads > pool->size.core || pool->opts.flags & ONTIME_POOL_CORE_TIMEOUT)
+	if (agenda_is_empty(pool) &&
+	    (pool->threads > pool->size.core || pool->opts.flags & ONTIME_POOL_CORE_TIMEOUT))
 		return sat_add(worker->idle_since, pool->keep_alive);
 	return ONTIME_NEVER;
 }
@@ -183,6 +224,18 @@ static void sleep_parked(struct worker *worker, enum watch_duty duty, int64_t li
 	pool_unlock(pool);
 }
 
+/* With the lock, for a worker that has just been given @duty. */
+static void fill_posts(struct ontime_pool *pool, enum watch_duty duty)
+{
+	struct worker *other = idle_choose(pool, false);
+
+	if (duty == WATCH_NONE)
+		idle_rouse(pool);
+	else if (duty == WATCH_SLEEP && other->wakes_at == ONTIME_NEVER &&
+		 !atomic_load(&pool->searching) && watch_wants_second(pool))
+		idle_call(other);
+}
+
 /* For a worker that has found no work. Returns false if it has retired, or true to look again. */
 bool idle_wait(struct worker *worker)
 {
@@ -214,6 +267,8 @@ bool idle_wait(struct worker *worker)
 	sleeps = !has_work && (duty == WATCH_NONE || duty == WATCH_SLEEP);
 	if (!sleeps)
 		unpark(worker, true);
+	if (!has_work && !agenda_is_empty(pool))
+		fill_posts(pool, duty);
 	pool_unlock(pool);
 
 	if (sleeps)

@@ -56,6 +56,7 @@ static int configure(struct ontime_pool *pool, const struct ontime_pool_opts *op
 	pool->stealing = opts->flags & ONTIME_POOL_WORK_STEALING;
 	pool->capacity = max64(opts->queue_capacity ?: DEFAULT_CAPACITY, 0);
 	watch_init(pool, opts->spin_percent ?: default_spin_percent());
+	executor_init(pool);
 	return size_init(pool);
 }
 
@@ -115,7 +116,7 @@ static void drop_queue(struct ontime_pool *pool)
 
 	for (;;) {
 		pthread_mutex_lock(&pool->queue.head_lock);
-		if (!queue_take(&pool->queue, &task))
+		if (!queue_take(&pool->queue, &task) && !agenda_take(pool, &task))
 			break;
 		task_withdraw(pool, &task);
 	}

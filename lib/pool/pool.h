@@ -20,8 +20,10 @@
 #include "wake/lead.h"
 #include "wake/waker.h"
 
-#define NO_WAITER UINT64_MAX
-#define NR_HINTS  4
+#define NO_WAITER   UINT64_MAX
+#define NR_HINTS    4
+#define NR_POSTS    2
+#define AGENDA_SIZE 64
 
 /* What user code a thread is inside of. */
 struct frame {
@@ -35,6 +37,7 @@ struct frame {
 struct lookout {
 	enum { WAKER_UNTRIED, WAKER_OPEN, WAKER_REFUSED } state;
 	struct waker waker;
+	int post;
 	int64_t left, alarm; /* of the turn that has not been accounted for; @left is 0 if none */
 	int64_t woke_at, spun;
 };
@@ -47,7 +50,7 @@ struct worker {
 	/* Under the pool's lock. */
 	_Alignas(CACHE_LINE) struct list link; /* among the idle, or the unused */
 	_Atomic uint32_t parked;	       /* a futex: 1 while it is among the idle */
-	bool on_waker;			       /* it sleeps there, and not on the futex */
+	int64_t wakes_at;		       /* if it keeps watch, else ONTIME_NEVER */
 
 	/* Its thread's. */
 	struct ontime_pool *pool;
@@ -63,13 +66,23 @@ struct worker {
 
 /* Having a worker awake when a timer is due; see watch.c. */
 struct watch {
-	int64_t hints[NR_HINTS]; /* ascending, and then ONTIME_NEVER */
-	_Atomic(struct worker *) watcher;
-	_Atomic bool hinted; /* there are some */
-	bool relief_due;     /* a worker has been given a timer, and none has been idle since */
+	int64_t hints[NR_HINTS];	   /* ascending, and then ONTIME_NEVER */
+	struct worker *watchers[NR_POSTS]; /* the last to take each */
+	bool relief_due; /* a worker has been given a timer, and none has been idle since */
 	int32_t wakers;
 	int64_t spin_time;
 	struct lead lead;
+};
+
+struct appointment {
+	int64_t deadline;
+	struct task task;
+};
+
+/* A ring, in order of deadline. */
+struct agenda {
+	uint32_t first, count;
+	struct appointment entries[AGENDA_SIZE];
 };
 
 /* Chooses the tasks to time. */
@@ -97,10 +110,14 @@ struct ontime_pool {
 
 	/* Between those who have work and those who want it; see idle.c. */
 	_Alignas(CACHE_LINE) _Atomic uint32_t searching;
-	_Atomic bool spare; /* there is a thread to be woken or started */
+	_Atomic bool spare;  /* there is a thread to be woken or started */
+	_Atomic bool hinted; /* the watch has hints */
+
+	_Alignas(CACHE_LINE) _Atomic int64_t due; /* the agenda's first deadline */
+	_Atomic int64_t watched[NR_POSTS];	  /* what each post is taken for, or ONTIME_NEVER */
 
 	_Alignas(CACHE_LINE) pthread_mutex_t lock;
-	uint64_t admitted; /* given to a thread, or still in the queue */
+	uint64_t admitted; /* given to a thread, or in the queue or the agenda */
 	uint64_t finished_seen;
 	_Atomic uint32_t *to_wake; /* a futex, as soon as the lock is released */
 	int thread_error;	   /* to log, likewise */
@@ -123,6 +140,7 @@ struct ontime_pool {
 	uint64_t guest_tasks, guest_runs, dropped, rejected;
 	_Atomic uint64_t outside_forks;
 	struct watch watch;
+	struct agenda agenda;
 
 	struct queue queue;
 	_Alignas(CACHE_LINE) _Atomic uint64_t finished; /* of the admitted */
@@ -228,10 +246,12 @@ void workers_free(struct ontime_pool *pool);
 
 /* idle.c */
 bool pool_has_work(const struct ontime_pool *pool);
+struct worker *idle_choose(const struct ontime_pool *pool, bool for_timer);
 void idle_call(struct worker *worker);
 void idle_call_all(struct ontime_pool *pool);
 void idle_rouse(struct ontime_pool *pool);
 void idle_found_work(struct worker *worker);
+void idle_release_due(struct worker *worker);
 bool idle_wait(struct worker *worker);
 bool idle_leave_crowd(struct worker *worker);
 
@@ -241,15 +261,40 @@ static inline struct worker *idle_latest(const struct ontime_pool *pool)
 	return list_empty(&pool->idle) ? NULL : container_of(pool->idle.prev, struct worker, link);
 }
 
+/* executor.c */
+void executor_init(struct ontime_pool *pool);
+
+/* agenda.c */
+int64_t agenda_deadline(struct agenda *agenda, uint32_t at);
+int agenda_add(struct ontime_pool *pool, int64_t deadline, const struct task *task);
+bool agenda_take(struct ontime_pool *pool, struct task *task);
+void agenda_release(struct ontime_pool *pool, int64_t now);
+
+static inline bool agenda_is_empty(const struct ontime_pool *pool)
+{
+	return likely(load_relaxed(&pool->due) == ONTIME_NEVER);
+}
+
 /* watch.c */
 enum watch_duty { WATCH_NONE, WATCH_SLEEP, WATCH_SPIN, WATCH_EQUIP };
 
 void watch_init(struct ontime_pool *pool, int32_t spin_percent);
+struct worker *watch_first(const struct ontime_pool *pool);
+void watch_hint(struct ontime_pool *pool, int64_t deadline);
+void watch_work_has_come(struct ontime_pool *pool);
+bool watch_wants_second(struct ontime_pool *pool);
 enum watch_duty watch_assign(struct worker *worker, int64_t now);
 void watch_equip(struct worker *worker);
 void watch_sleep(struct worker *worker, int64_t limit);
 void watch_spin(struct worker *worker);
 void watch_unequip(struct worker *worker);
+
+/* Will a watcher be awake by @time? Any thread may ask. */
+static inline bool watch_covers(const struct ontime_pool *pool, int64_t time)
+{
+	return time == ONTIME_NEVER ||
+	       min64(atomic_load(&pool->watched[0]), atomic_load(&pool->watched[1])) <= time;
+}
 
 /* group.c */
 bool forks_waiting(const struct ontime_pool *pool);
@@ -257,7 +302,7 @@ void forks_run_own(struct worker *worker);
 bool forks_steal(struct worker *worker);
 
 /* stats.c */
-void sampler_take(struct sampler *sampler, struct task *task);
+void sampler_take(struct sampler *sampler, struct task *task, int64_t now);
 void stats_add_times(struct ontime_pool *pool, const struct task *task, int64_t started);
 
 #endif

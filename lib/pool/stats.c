@@ -13,9 +13,9 @@
 #define TIME_MASK ((UINT64_C(1) << TASK_TIME_BITS) - 1)
 
 /* With the lock: have @task timed, and choose how many to skip before the next. */
-void sampler_take(struct sampler *sampler, struct task *task)
+void sampler_take(struct sampler *sampler, struct task *task, int64_t now)
 {
-	int64_t now = clock_read(MONOTONIC), elapsed = now - sampler->since;
+	int64_t elapsed = now - sampler->since;
 	uint32_t stride = sampler->stride ?: 1;
 
 	task->weight = stride;
@@ -58,7 +58,8 @@ static void count_tasks(struct ontime_pool *pool, struct ontime_pool_stats *stat
 		stats->completed += atomic_load(&worker->forks_run);
 		stats->dropped += atomic_load(&worker->forks_dropped);
 	}
-	stats->queued = queue_length(&pool->queue) + (uint64_t)deque_length(&pool->inbox);
+	stats->queued = queue_length(&pool->queue) + pool->agenda.count +
+			(uint64_t)deque_length(&pool->inbox);
 	stats->accepted = pool->admitted + pool->guest_tasks + load_relaxed(&pool->outside_forks);
 	for_each_worker(worker, pool)
 	{

@@ -27,7 +27,7 @@ static inline int enqueue(struct ontime_pool *pool, const struct task *task)
 	pool->admitted++;
 	queue_put(&pool->queue, task);
 	if (!list_empty(&pool->idle) && !atomic_load(&pool->searching))
-		idle_call(idle_latest(pool));
+		idle_call(idle_choose(pool, task->kind == TASK_KEPT));
 	return 0;
 }
 
@@ -35,8 +35,10 @@ static inline int offer(struct ontime_pool *pool, struct task *task)
 {
 	if (!pool_is_open(pool))
 		return -ESHUTDOWN;
+	if (!agenda_is_empty(pool))
+		agenda_release(pool, clock_read(MONOTONIC));
 	if (unlikely(!pool->sampler.skip--))
-		sampler_take(&pool->sampler, task);
+		sampler_take(&pool->sampler, task, clock_read(MONOTONIC));
 	if (unlikely(pool->threads < pool->ready_threads) && wants_new_thread(pool, task)) {
 		int err = worker_start(pool, task);
 
@@ -194,7 +196,7 @@ static int submit_some(struct ontime_pool *pool, const char *theirs, size_t stri
 	/* Rather than leave each worker to wake the next. */
 	while (taken > 1 && idle_latest(pool) &&
 	       atomic_load(&pool->searching) < queue_length(&pool->queue))
-		idle_call(idle_latest(pool));
+		idle_call(idle_choose(pool, false));
 	pool_unlock(pool);
 
 	*accepted += taken;

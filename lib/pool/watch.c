@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * The pool as a scheduler's executor. Waking a thread takes as long as a timer is late in other
- * libraries, so the scheduler hints at its next deadline, and one idle worker keeps watch for it:
- * it sleeps on a waker of its own until a lead before, and then searches until the work comes.
+ * Having a worker awake when a timer is due: for an entry of the agenda, or for a scheduler's hint.
+ * A watcher sleeps on a waker of its own until a lead before that time, and then searches.
+ *
+ * There are two posts. While one watcher runs a timer, which may take long, the other is already
+ * set for the next. So each timer costs one wake-up, and none depends on the one before it.
  */
 #include <string.h>
 
@@ -15,21 +17,34 @@
 /* For a hint that is nearer than this, a worker that has just been given a timer is waited for. */
 #define WORTH_A_CALL ONTIME_MS(2)
 
+/* Lower than a scheduler's, since two watchers often spin at once. */
+#define ODDS_IN_TIME 3
+
 /* Each has three descriptors. Other workers keep watch on their futex, which is less exact. */
 #define MAX_WAKERS 8
 
-static struct ontime_pool *pool_of(struct ontime_executor *executor)
+void watch_init(struct ontime_pool *pool, int32_t spin_percent)
 {
-	return container_of(executor, struct ontime_pool, executor);
+	pool->spins = spin_percent > 0;
+	atomic_init(&pool->due, ONTIME_NEVER);
+	for (size_t i = 0; i < NR_POSTS; i++)
+		atomic_init(&pool->watched[i], ONTIME_NEVER);
+	for (size_t i = 0; i < NR_HINTS; i++)
+		pool->watch.hints[i] = ONTIME_NEVER;
+	lead_init(&pool->watch.lead, (int32_t)max64(spin_percent, 0), ODDS_IN_TIME,
+		  clock_read(MONOTONIC));
 }
 
-static void forget_hints(struct watch *watch, int64_t until)
+static void forget_hints(struct ontime_pool *pool, int64_t until)
 {
-	while (watch->hints[0] <= until) {
-		memmove(watch->hints, watch->hints + 1, sizeof(watch->hints) - sizeof(int64_t));
-		watch->hints[NR_HINTS - 1] = ONTIME_NEVER;
+	int64_t *hints = pool->watch.hints;
+
+	while (hints[0] <= until) {
+		memmove(hints, hints + 1, (NR_HINTS - 1) * sizeof(*hints));
+		hints[NR_HINTS - 1] = ONTIME_NEVER;
 	}
-	store_relaxed(&watch->hinted, watch->hints[0] != ONTIME_NEVER);
+	if (load_relaxed(&pool->hinted) != (hints[0] != ONTIME_NEVER))
+		store_relaxed(&pool->hinted, hints[0] != ONTIME_NEVER);
 }
 
 /* Several are kept, as they may be from several schedulers, or for timers since cancelled. */
@@ -43,84 +58,48 @@ static void add_hint(struct watch *watch, int64_t deadline)
 	}
 }
 
-/* The first hint has changed, and nobody is awake to see it. */
-static void find_watcher(struct ontime_pool *pool, int64_t left)
+/* With the lock: of the watchers that are parked, the one that will wake first; or NULL. */
+struct worker *watch_first(const struct ontime_pool *pool)
 {
-	struct worker *watcher = atomic_load(&pool->watch.watcher);
+	struct worker *first = NULL;
 
-	if (watcher) {
-		if (load_relaxed(&watcher->parked))
-			idle_call(watcher);
-	} else if (pool->watch.relief_due && left < WORTH_A_CALL) {
-		return;
-	} else if (idle_latest(pool)) {
-		idle_call(idle_latest(pool));
-	} else if (pool->threads < pool->ready_threads && !pool_has_room(pool, 0) &&
-		   left < pool->keep_alive) {
-		worker_start(pool, NULL);
+	for (size_t i = 0; i < NR_POSTS; i++) {
+		struct worker *watcher = pool->watch.watchers[i];
+
+		if (watcher && load_relaxed(&watcher->parked) &&
+		    watcher->wakes_at != ONTIME_NEVER &&
+		    (!first || watcher->wakes_at < first->wakes_at))
+			first = watcher;
 	}
+	return first;
 }
 
-static void prepare(struct ontime_executor *executor, int64_t deadline)
+/* With the lock: work will come at @deadline. */
+void watch_hint(struct ontime_pool *pool, int64_t deadline)
 {
-	struct ontime_pool *pool = pool_of(executor);
 	struct watch *watch = &pool->watch;
-	int64_t now = clock_read(MONOTONIC);
+	int64_t now = clock_read(MONOTONIC), left = sat_sub(deadline, now);
 
-	if (!pool->spins || pool_is_inherited(pool) || deadline <= now || deadline == ONTIME_NEVER)
+	if (left <= 0 || deadline == ONTIME_NEVER)
 		return;
-	pool_lock(pool);
 	add_hint(watch, deadline);
-	forget_hints(watch, now - GRACE);
-	if (pool_is_open(pool) && deadline == watch->hints[0] && !atomic_load(&pool->searching))
-		find_watcher(pool, deadline - now);
-	pool_unlock(pool);
+	forget_hints(pool, now - GRACE);
+	if (deadline != watch->hints[0] || watch_covers(pool, deadline) ||
+	    atomic_load(&pool->searching) || (watch->relief_due && left < WORTH_A_CALL))
+		return;
+	if (idle_latest(pool))
+		idle_call(idle_choose(pool, true));
+	else if (pool->threads < pool->ready_threads && !pool_has_room(pool, 0) &&
+		 left < pool->keep_alive)
+		worker_start(pool, NULL);
 }
 
-static int execute(struct ontime_executor *executor, ontime_fn *run, ontime_fn *drop, void *arg)
+/* With the lock, after the executor has accepted work that is due. */
+void watch_work_has_come(struct ontime_pool *pool)
 {
-	struct task task = { .fn = run, .drop = drop, .arg = arg, .kind = TASK_KEPT };
-	struct ontime_pool *pool = pool_of(executor);
-	int err = run ? pool_check(pool) : -EINVAL;
-
-	if (err)
-		return err;
-	pool_lock(pool);
-	err = pool_offer(pool, &task);
-	pool->rejected += err == -ESHUTDOWN;
-	pool->watch.relief_due |= !err;
+	pool->watch.relief_due = true;
 	if (pool->watch.hints[0] != ONTIME_NEVER)
-		forget_hints(&pool->watch, clock_read(MONOTONIC));
-	pool_unlock(pool);
-	return !err || err == -ESHUTDOWN ? err : -EAGAIN;
-}
-
-static void ref(struct ontime_executor *executor)
-{
-	pool_ref(pool_of(executor));
-}
-
-static void unref(struct ontime_executor *executor)
-{
-	pool_unref(pool_of(executor));
-}
-
-struct ontime_executor *ontime_pool_executor(struct ontime_pool *pool)
-{
-	return pool ? &pool->executor : NULL;
-}
-
-void watch_init(struct ontime_pool *pool, int32_t spin_percent)
-{
-	pool->executor = (struct ontime_executor){ .sz = sizeof(pool->executor),
-						   .execute = execute,
-						   .ref = ref,
-						   .unref = unref,
-						   .prepare = prepare };
-	pool->spins = spin_percent > 0;
-	for (size_t i = 0; i < NR_HINTS; i++)
-		pool->watch.hints[i] = ONTIME_NEVER;
-	lead_init(&pool->watch.lead, spin_percent, clock_read(MONOTONIC));
+		forget_hints(pool, clock_read(MONOTONIC));
 }
 
 /* This waits for the worker's next time under the lock, so that it does not delay the timer. */
@@ -135,33 +114,61 @@ static void account(struct watch *watch, struct lookout *lookout)
 	lookout->left = lookout->spun = lookout->woke_at = 0;
 }
 
-/* With the lock, for a worker that has parked: what is it to do for the next timer? */
+static int free_post(const struct ontime_pool *pool)
+{
+	for (int post = 0; post < NR_POSTS; post++)
+		if (atomic_load(&pool->watched[post]) == ONTIME_NEVER)
+			return post;
+	return -1;
+}
+
+static void leave_post(struct worker *worker)
+{
+	atomic_store(&worker->pool->watched[worker->lookout.post], ONTIME_NEVER);
+}
+
+/* With the lock, for a worker that has parked: what is it to do for the timers to come? */
 enum watch_duty watch_assign(struct worker *worker, int64_t now)
 {
-	struct watch *watch = &worker->pool->watch;
+	struct ontime_pool *pool = worker->pool;
 	struct lookout *lookout = &worker->lookout;
-	int64_t left, lead;
+	struct watch *watch = &pool->watch;
+	int64_t due, hint, time, left, lead;
 
 	if (lookout->left)
 		account(watch, lookout);
 	watch->relief_due = false;
-	forget_hints(watch, now - GRACE);
-	if (watch->hints[0] == ONTIME_NEVER || atomic_load(&watch->watcher))
+	forget_hints(pool, now - GRACE);
+	due = agenda_deadline(&pool->agenda, watch_covers(pool, load_relaxed(&pool->due)));
+	hint = watch_covers(pool, watch->hints[0]) ? ONTIME_NEVER : watch->hints[0];
+	time = min64(due, hint);
+	if (time == ONTIME_NEVER || (lookout->post = free_post(pool)) < 0)
 		return WATCH_NONE;
 
-	left = max64(watch->hints[0] - now, 1);
+	left = max64(sat_sub(time, now), 1);
 	lead = lead_choose(&watch->lead, left, now);
-	if (!lead)
+	/* With no credit for spinning, a hint is of no use. */
+	if (!lead && (time = due) == ONTIME_NEVER)
 		return WATCH_NONE;
 	if (lead < left && lookout->state == WAKER_UNTRIED && watch->wakers < MAX_WAKERS) {
 		watch->wakers++;
 		return WATCH_EQUIP;
 	}
-	atomic_store(&watch->watcher, worker);
+	watch->watchers[lookout->post] = worker;
+	atomic_store(&pool->watched[lookout->post], time);
 	lookout->left = left;
-	lookout->alarm = watch->hints[0] + (lead == left ? GRACE : -lead);
-	worker->on_waker = lookout->state == WAKER_OPEN;
-	return lead == left ? WATCH_SPIN : WATCH_SLEEP;
+	if (lead == left) {
+		lookout->alarm = time == due ? time : time + GRACE;
+		return WATCH_SPIN;
+	}
+	worker->wakes_at = lookout->alarm = max64(time - lead, 1);
+	return WATCH_SLEEP;
+}
+
+/* With the lock, once a watcher has its post. Calling the other later would delay the first. */
+bool watch_wants_second(struct ontime_pool *pool)
+{
+	return pool->agenda.count > 1 && free_post(pool) >= 0;
 }
 
 /* Open a waker. That takes too long for a worker that others count on to be searching. */
@@ -201,18 +208,19 @@ void watch_sleep(struct worker *worker, int64_t limit)
 		futex_wait(&worker->parked, 1, alarms[MONOTONIC]);
 	}
 	lookout->woke_at = clock_read(MONOTONIC);
-	atomic_store(&worker->pool->watch.watcher, NULL);
+	leave_post(worker);
 }
 
 void watch_spin(struct worker *worker)
 {
-	struct lookout *lookout = &worker->lookout;
+	struct ontime_pool *pool = worker->pool;
 	int64_t start = clock_read(MONOTONIC), now = start;
 
-	while (now < lookout->alarm && !pool_has_work(worker->pool)) {
+	while (now < worker->lookout.alarm && watch_covers(pool, load_relaxed(&pool->due)) &&
+	       !pool_has_work(pool)) {
 		cpu_relax();
 		now = clock_read(MONOTONIC);
 	}
-	lookout->spun = now - start;
-	atomic_store(&worker->pool->watch.watcher, NULL);
+	worker->lookout.spun = now - start;
+	leave_post(worker);
 }

@@ -68,6 +68,8 @@ static void work(struct worker *worker)
 	for (unsigned int turn = 1; !pool_is_inherited(pool); turn++) {
 		if (unlikely(load_relaxed(&pool->crowded)) && idle_leave_crowd(worker))
 			return;
+		if (!agenda_is_empty(pool))
+			idle_release_due(worker);
 		if (pool->stealing && turn % TASKS_PER_STEAL == 0 && forks_steal(worker))
 			continue;
 		if (!run_next(worker) && !(pool->stealing && forks_steal(worker)) &&

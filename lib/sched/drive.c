@@ -64,7 +64,8 @@ static void drive_forever(struct ontime_sched *sched)
 			pass(sched);
 			continue;
 		}
-		handoff_hint(sched);
+		if (ahead_serve(sched))
+			continue;
 		if (driver->plan.action == PLAN_SPIN) {
 			pass_on_time(sched);
 		} else if (plan_arm(sched)) {
@@ -139,7 +140,7 @@ static void embedded_rest(struct ontime_sched *sched)
 
 	plan_make(sched);
 	if (plan->action != PLAN_PASS)
-		handoff_hint(sched);
+		ahead_serve(sched);
 	if (plan->action != PLAN_SLEEP || !plan_arm(sched))
 		waker_kick(&driver->waker);
 

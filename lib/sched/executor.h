@@ -12,7 +12,8 @@ static inline void executor_ref(struct ontime_sched *sched, struct ontime_execut
 		return;
 	if (OPTS_HAS(executor, ref))
 		executor->ref(executor);
-	if (OPTS_HAS(executor, prepare) && !load_relaxed(&sched->wants_hints))
+	if ((OPTS_HAS(executor, prepare) || OPTS_HAS(executor, execute_at)) &&
+	    !load_relaxed(&sched->wants_hints))
 		store_relaxed(&sched->wants_hints, true);
 }
 

@@ -75,7 +75,7 @@ static void job_drop(void *job)
  * Unlock in order to call a timer's executor. Should the timer end meanwhile, it leaves its
  * reference to executor_unpin(). The scheduler's own executor outlasts the driver anyway.
  */
-static struct ontime_executor *executor_pin(struct shard *shard, struct timer *timer)
+struct ontime_executor *executor_pin(struct shard *shard, struct timer *timer)
 {
 	struct ontime_executor *own = timer->has_extra ? timer->extra->executor : NULL;
 
@@ -84,7 +84,7 @@ static struct ontime_executor *executor_pin(struct shard *shard, struct timer *t
 	return own;
 }
 
-static void executor_unpin(struct shard *shard, struct ontime_executor *own)
+void executor_unpin(struct shard *shard, struct ontime_executor *own)
 {
 	shard_lock(shard);
 	if (own && !shard->pinned) {
@@ -165,6 +165,39 @@ static void starve(struct shard *shard, struct timer *timer)
 	retry_soon(shard->sched);
 }
 
+static void job_attach(struct job *job, struct shard *shard, struct timer *timer)
+{
+	*job = (struct job){ .shard = shard, .timer = timer };
+	sched_ref(shard->sched);
+	timer->state = TIMER_QUEUED;
+	timer->node.data = job;
+}
+
+/* Hand over a pending timer before its time, or leave it pending. The lock may be dropped. */
+bool handoff_early(struct shard *shard, struct timer *timer)
+{
+	struct ontime_executor *executor = timer_executor(shard, timer), *own;
+	int64_t deadline = timer->node.deadline;
+	struct job *job;
+	int err;
+
+	if (find_backlog(&shard->sched->driver, executor) ||
+	    !(job = heap_alloc(&shard->heap, sizeof(*job))))
+		return false;
+	timer_withdraw(shard, timer);
+	*table_ticket(&shard->table, timer->index) = TICKET_NONE;
+	job_attach(job, shard, timer);
+	own = executor_pin(shard, timer);
+	err = executor->execute_at(executor, deadline, job_run, job_drop, job);
+	executor_unpin(shard, own);
+	if (!err)
+		return true;
+	if (job->timer)
+		shard_enqueue(shard, job->timer);
+	job_discard(job);
+	return false;
+}
+
 /* Hand over a timer that has been withdrawn. The lock may be dropped for a while. */
 void handoff_timer(struct shard *shard, struct timer *timer)
 {
@@ -177,11 +210,7 @@ void handoff_timer(struct shard *shard, struct timer *timer)
 		starve(shard, timer);
 		return;
 	}
-	*job = (struct job){ .shard = shard, .timer = timer };
-	sched_ref(shard->sched);
-	timer->state = TIMER_QUEUED;
-	timer->node.data = job;
-
+	job_attach(job, shard, timer);
 	if (!backlog) {
 		if (offer(job))
 			return;
@@ -304,58 +333,5 @@ void handoff_abandon(struct ontime_sched *sched)
 		sweep(backlog);
 		sched->driver.backlogs = backlog->next;
 		free(backlog);
-	}
-}
-
-static void hint_shard(struct shard *shard, enum clock clock)
-{
-	struct driver *driver = &shard->sched->driver;
-	struct ontime_executor *executor, *own;
-	struct wheel_node *node = NULL;
-	int64_t id, deadline;
-
-	shard_clear_graves(shard);
-	for (const struct lane *lane = shard->lanes; lane; lane = lane->next)
-		if (lane->clock == clock && !lane->class)
-			node = wheel_guess_first(&lane->wheel);
-	if (!node || node->deadline == ONTIME_NEVER)
-		return;
-	executor = timer_executor(shard, timer_of(node));
-	id = timer_id(shard, timer_of(node));
-	deadline = node->deadline;
-	if (!executor || !OPTS_HAS(executor, prepare) ||
-	    (id == driver->hinted_id && deadline == driver->hinted_deadline))
-		return;
-	driver->hinted_id = id;
-	driver->hinted_deadline = deadline;
-
-	own = executor_pin(shard, timer_of(node));
-	if (clock != MONOTONIC)
-		deadline = sat_add(sat_sub(deadline, clock_read(clock)), clock_read(MONOTONIC));
-	executor->prepare(executor, deadline);
-	executor_unpin(shard, own);
-}
-
-/* Before the driver waits: tell the executor of the next exact timer when that is due. */
-void handoff_hint(struct ontime_sched *sched)
-{
-	enum clock clock = sched->driver.plan.clock;
-	struct shard *next = NULL;
-	int64_t first = ONTIME_NEVER;
-
-	if (likely(!load_relaxed(&sched->wants_hints)))
-		return;
-	for_each_shard(shard, sched) {
-		int64_t exact = load_relaxed(&shard->outlook[clock].exact);
-
-		if (exact < first) {
-			first = exact;
-			next = shard;
-		}
-	}
-	if (next) {
-		shard_lock(next);
-		hint_shard(next, clock);
-		shard_unlock(next);
 	}
 }

@@ -122,6 +122,17 @@ void plan_make(struct ontime_sched *sched)
 	plan->mono_alarm = sat_add(now.on[MONOTONIC], time_to(plan->alarm, now.on[plan->clock]));
 }
 
+/* Bring a sleep on the monotonic clock to an earlier end. */
+void plan_wake_by(struct ontime_sched *sched, int64_t time, int64_t now)
+{
+	struct plan *plan = &sched->driver.plan;
+
+	if (plan->action == PLAN_SLEEP && time < plan->alarm) {
+		plan->alarm = plan->mono_alarm = time;
+		plan->left = time - now;
+	}
+}
+
 /* Has no producer asked for an earlier visit since the plan was made? */
 bool plan_holds(const struct ontime_sched *sched)
 {

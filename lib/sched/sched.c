@@ -10,6 +10,7 @@
 #define DEFAULT_LIMIT	      (16 << 20)
 #define DEFAULT_SLOW_CALLBACK ONTIME_MS(1)
 #define MIN_SHARDS	      4
+#define ODDS_IN_TIME	      9
 #define SWEEP_PER_HOLD	      256
 
 static uint32_t choose_nr_shards(void)
@@ -56,7 +57,8 @@ static struct ontime_sched *sched_alloc(const struct ontime_sched_opts *opts)
 	sip_seed_random(&sched->seed);
 	pthread_mutex_init(&sched->driver.turn, NULL);
 	waker_init(&sched->driver.waker);
-	lead_init(&sched->driver.lead, choose_spin_percent(opts), clock_read(MONOTONIC));
+	lead_init(&sched->driver.lead, choose_spin_percent(opts), ODDS_IN_TIME,
+		  clock_read(MONOTONIC));
 
 	for (uint32_t i = 0; i < nr_shards; i++)
 		shard_init(&sched->shards[i], sched, i);

@@ -130,6 +130,7 @@ struct instant sched_instant(const struct ontime_sched *sched);
 int64_t sched_time_to_wake(const struct ontime_sched *sched, const struct instant *now);
 bool sched_announce(struct ontime_sched *sched, enum clock clock, int64_t wake);
 void plan_make(struct ontime_sched *sched);
+void plan_wake_by(struct ontime_sched *sched, int64_t time, int64_t now);
 bool plan_holds(const struct ontime_sched *sched);
 bool plan_arm(struct ontime_sched *sched);
 void plan_woken(struct ontime_sched *sched);
@@ -145,10 +146,15 @@ void drive_stop(struct ontime_sched *sched);
 
 /* handoff.c */
 void handoff_timer(struct shard *shard, struct timer *timer);
+bool handoff_early(struct shard *shard, struct timer *timer);
 void handoff_recall(struct timer *timer);
 void handoff_retry(struct ontime_sched *sched, int64_t now);
-void handoff_hint(struct ontime_sched *sched);
 void handoff_abandon(struct ontime_sched *sched);
+struct ontime_executor *executor_pin(struct shard *shard, struct timer *timer);
+void executor_unpin(struct shard *shard, struct ontime_executor *own);
+
+/* ahead.c */
+bool ahead_serve(struct ontime_sched *sched);
 
 static inline struct ontime_executor *timer_executor(const struct shard *shard,
 						     const struct timer *timer)

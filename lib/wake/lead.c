@@ -18,9 +18,8 @@
 #define MAX_LEAD ONTIME_US(500)
 #define MAX_SPIN ONTIME_US(100)
 
-/* A lead settles where its rises and falls cancel: with one wake-up in ten too late. */
+/* A lead settles where its rises and its smaller falls cancel. */
 #define RISE_DIVISOR 16
-#define FALL_DIVISOR 144
 
 /* Credit is saved up for this long at most, which bounds a burst of spinning. */
 #define CREDIT_WINDOW ONTIME_MS(20)
@@ -42,8 +41,10 @@ static unsigned int bucket_of(int64_t left)
 				   LEAD_BUCKETS - 1);
 }
 
-void lead_init(struct lead *lead, int32_t percent, int64_t now)
+/* It aims for @odds wake-ups in time to each one that is too late. */
+void lead_init(struct lead *lead, int32_t percent, int32_t odds, int64_t now)
 {
+	lead->fall_divisor = odds * RISE_DIVISOR;
 	lead->percent = percent;
 	lead->credit = 0;
 	lead->credited_at = now - CREDIT_WINDOW;
@@ -81,7 +82,7 @@ void lead_learn(struct lead *lead, int64_t left, int64_t overslept)
 	if (overslept > *ahead)
 		*ahead = min64(*ahead + *ahead / RISE_DIVISOR, MAX_LEAD);
 	else
-		*ahead = max64(*ahead - *ahead / FALL_DIVISOR, MIN_LEAD);
+		*ahead = max64(*ahead - *ahead / lead->fall_divisor, MIN_LEAD);
 }
 
 void lead_spend(struct lead *lead, int64_t left, int64_t spun)

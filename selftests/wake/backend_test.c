@@ -152,7 +152,7 @@ TEST(lead_learns_each_length_of_sleep_apart)
 	uint64_t seed = 1;
 	struct lead lead;
 
-	lead_init(&lead, 10, 0);
+	lead_init(&lead, 10, 9, 0);
 	for (int i = 0; i < 5000; i++) {
 		lead_learn(&lead, US(100), random_below(&seed, US(4)));
 		lead_learn(&lead, MS(5), random_below(&seed, US(400)));

@@ -17,6 +17,9 @@
  * @unref: Gives up one reference.
  * @prepare: Optional. A hint that work will come at this monotonic time, so that a thread can be
  *           awake for it. The work may be cancelled, and not all work is announced.
+ * @execute_at: Optional. As @execute, but for work that is to start at a monotonic deadline, a few
+ *              milliseconds away at most. It saves the scheduler's thread a wake-up for each timer.
+ *              After any error the scheduler keeps the timer, and uses @prepare and @execute.
  */
 struct ontime_executor {
 	size_t sz;
@@ -24,6 +27,8 @@ struct ontime_executor {
 	void (*ref)(struct ontime_executor *self);
 	void (*unref)(struct ontime_executor *self);
 	void (*prepare)(struct ontime_executor *self, int64_t deadline);
+	int (*execute_at)(struct ontime_executor *self, int64_t deadline, ontime_fn *run,
+			  ontime_fn *drop, void *arg);
 };
 
 #endif
