@@ -18,9 +18,9 @@ struct fork {
 
 /* A thief may read one that is being overwritten, but will then fail to claim it. */
 struct deque_cell {
-	_Atomic(ontime_fn *) fn;
-	_Atomic(void *) arg;
-	_Atomic(struct group *) group;
+	ontime_fn *_Atomic fn;
+	void *_Atomic arg;
+	struct group *_Atomic group;
 };
 
 struct deque_ring {
@@ -31,7 +31,7 @@ struct deque_ring {
 
 struct deque {
 	_Atomic int64_t top, bottom;
-	_Atomic(struct deque_ring *) ring;
+	struct deque_ring *_Atomic ring;
 };
 
 void deque_destroy(struct deque *deque);

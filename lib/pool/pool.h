@@ -102,7 +102,7 @@ struct ontime_pool {
 	_Atomic unsigned int state; /* an enum ontime_pool_state, short of TERMINATED */
 	_Atomic bool crowded;	    /* it has more threads than it may */
 	bool stealing, spins;
-	_Atomic(struct worker *) workers;
+	struct worker *_Atomic workers;
 	struct ontime_pool_opts opts; /* as given, but for the strings */
 	char *name;
 	int64_t capacity;

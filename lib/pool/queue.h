@@ -45,7 +45,7 @@ struct spot {
 
 struct queue {
 	_Alignas(CACHE_LINE) struct spot tail;
-	_Atomic(struct segment *) spare;
+	struct segment *_Atomic spare;
 
 	_Alignas(CACHE_LINE) _Atomic uint64_t put;
 

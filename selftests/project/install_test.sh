@@ -24,7 +24,7 @@ prints readme_shared hello build_and_run --libs cc -Wno-unused-parameter "$scrat
 prints soname 1 sh -c "readelf -d '$scratch/program' | grep -c 'NEEDED.*libontime.so.0\]'"
 prints readme_static hello build_and_run --static cc -static -Wno-unused-parameter "$scratch/readme.c"
 for standard in c++11 c++20; do
-	prints "$standard" 'ran 1' build_and_run --libs c++ -std=$standard selftests/project/user.cc
+	prints "$standard" 'ran 2' build_and_run --libs c++ -std=$standard selftests/project/user.cc
 done
 for header in "$root"/opt/ontime/include/ontime/*.h; do
 	prints "${header##*/}_stands_alone_without_padding" '' \

@@ -14,6 +14,18 @@ int main()
 		return 1;
 	ontime_schedule(sched, ONTIME_OPTS(ontime_timer, .fn = count, .arg = &runs, .when = delay));
 	ontime_sched_advance(sched, delay);
+
+	ontime_pool *pool;
+
+	if (ontime_pool_new(ONTIME_OPTS(ontime_pool_opts, .name = "c++", ONTIME_POOL_CACHED(2)),
+			    &pool))
+		return 1;
+	ontime_pool_submit(pool,
+			   ONTIME_OPTS(
+				   ontime_task, .fn = [](void *arg) { ++*static_cast<int *>(arg); },
+				   .arg = &runs),
+			   nullptr);
+	ontime_pool_free(pool);
 	std::printf("ran %d\n", runs);
 	return ontime_sched_free(sched);
 }

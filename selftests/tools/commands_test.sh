@@ -13,6 +13,8 @@ prints no_spin '["timerfd",0]' json '[.backend, .spin_ns]' \
 	ontime latency --backend timerfd --spin 0 --duration 20ms --json
 prints tick '[0,0,true]' json '[.early, .spin_ns, .wakeups < .timers / 5]' \
 	ontime latency --tick 10ms --duration 100ms --json
+prints pool '[2,500,0]' json '[.pool, .timers, .early]' ontime latency --pool 2 --duration 50ms --json
+refuses empty_pool 2 '--pool' ontime latency --pool 0
 prints report 3 sh -c 'ontime latency --duration 20ms | grep -cE "^(burst: 200 |late by|CPU)"'
 refuses two_workloads 2 'choose one' ontime latency steady --interval 1ms
 refuses too_many 2 'more than 10,000,000' ontime latency --interval 1ns
@@ -34,6 +36,9 @@ done
 prints version 1 sh -c 'ontime --version | grep -cx "ontime [0-9.]*"'
 
 prints example_timeouts $'busy: closed by the client\nquiet: timed out' sh -c 'timeouts | sort'
+seq 70000 >"$scratch/a"
+prints example_lines "$(printf '%s\n' '/dev/zero: Connection timed out' 'a: 70000' 'b: No such file or directory')" \
+	sh -c "cd '$scratch' && lines /dev/zero a b | LC_ALL=C sort"
 prints example_retries $'order-1: sent on attempt 3\norder-2: sent on attempt 1\norder-3: gave up after 4 attempts\nrepeats refused: 6' \
 	sh -c 'retries | sort'
 if [[ $(json .backends.io_uring.works ontime info --json) == true ]]; then

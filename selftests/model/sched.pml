@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Producers against the timer thread, as in lib/sched/plan.c. Time stands still, and the driver must
+ * never come to rest with its alarm after a timer. Each BREAK_ leaves out or moves a step that is needed.
+ */
+#define NEVER 9
+#define SHARDS 2
+
+byte outlook[SHARDS] = NEVER;
+byte armed = NEVER, alarm = NEVER;
+bool asleep, kicked, sleeping;
+
+inline lower_armed(time, lowered)
+{
+	atomic {
+		lowered = time < armed;
+		armed = (lowered -> time : armed)
+	}
+}
+
+active [2] proctype producer()
+{
+	byte shard, time;
+	bool lowered, was_asleep;
+
+	atomic { select(shard : 0 .. SHARDS - 1); select(time : 1 .. 3) }
+	atomic { outlook[shard] = (time < outlook[shard] -> time : outlook[shard]) }
+	lower_armed(time, lowered);
+	if
+	:: lowered -> atomic { was_asleep = asleep; asleep = false }
+	:: else
+	fi;
+	if
+	:: was_asleep -> kicked = true
+	:: else
+	fi
+}
+
+active proctype driver()
+{
+	byte wake, i;
+	bool unused;
+
+	do
+	::	armed = NEVER;
+		wake = NEVER;
+		for (i : 0 .. SHARDS - 1) {
+			wake = (outlook[i] < wake -> outlook[i] : wake)
+		}
+		lower_armed(wake, unused);
+		alarm = wake;
+#ifndef BREAK_ORDER
+		asleep = true;
+#endif
+		if
+#ifndef BREAK_RECHECK
+		:: armed < wake
+#endif
+		:: else ->
+#ifdef BREAK_ORDER
+			asleep = true;
+#endif
+			sleeping = true;
+end:			if
+			:: atomic { kicked -> kicked = false; sleeping = false }
+			/* The alarm rings, and a pass empties the first shard. */
+			:: atomic { outlook[0] == alarm && alarm == 1 -> outlook[0] = NEVER; sleeping = false }
+			fi
+		fi;
+		asleep = false
+	od
+}
+
+active proctype check()
+{
+	timeout;
+	assert(sleeping && alarm <= outlook[0] && alarm <= outlook[1])
+}

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Fork and join. */
+#include "support/pool.h"
+
+#define STEALING .flags = ONTIME_POOL_WORK_STEALING
+
+static struct ontime_pool *the_pool;
+static struct ontime_group the_group;
+
+static void fibonacci(void *arg)
+{
+	long *value = arg, a = *value - 1, b = *value - 2;
+	struct ontime_group group;
+
+	if (*value < 2)
+		return;
+	if (ontime_group_init(&group, the_pool) || ontime_group_fork(&group, fibonacci, &a) ||
+	    ontime_group_fork(&group, fibonacci, &b) || ontime_group_join(&group))
+		abort();
+	*value = a + b;
+}
+
+TEST_F(pool, recursion_ends_on_any_number_of_threads)
+{
+	for (int threads = 1; threads <= 8; threads *= 2) {
+		long values[20];
+
+		START(ONTIME_POOL_FIXED(threads), STEALING);
+		the_pool = self->pool;
+		ASSERT_EQ(0, ontime_group_init(&the_group, self->pool));
+		for (int i = 0; i < 20; i++) {
+			values[i] = 18;
+			ASSERT_EQ(0,
+				  i % 2 ? ontime_group_fork(&the_group, fibonacci, &values[i]) :
+					  ontime_pool_execute(self->pool, fibonacci, &values[i]));
+		}
+		ASSERT_EQ(0, ontime_group_join(&the_group));
+		SETTLE();
+		for (int i = 0; i < 20; i++)
+			ASSERT_EQ(2584, values[i]);
+		EXPECT_EQ(20 * 8361, pool_stats(self->pool).completed);
+	}
+}
+
+static void meet(void *barrier)
+{
+	pthread_barrier_wait(barrier);
+}
+
+static void fork_four_that_meet(void *barrier)
+{
+	struct ontime_group group;
+
+	ontime_group_init(&group, the_pool);
+	for (int i = 0; i < 4; i++)
+		ontime_group_fork(&group, meet, barrier);
+	ontime_group_join(&group);
+}
+
+TEST_F(pool, forks_reach_threads_that_sleep_or_have_not_started)
+{
+	pthread_barrier_t barrier;
+
+	START(ONTIME_POOL_FIXED(4), STEALING);
+	the_pool = self->pool;
+	pthread_barrier_init(&barrier, NULL, 4);
+	for (int i = 0; i < 500; i++) {
+		ASSERT_EQ(0, ontime_pool_execute(self->pool, fork_four_that_meet, &barrier));
+		SETTLE();
+		usleep(i % 30);
+	}
+}
+
+static void fork_many(void *counter)
+{
+	for (int i = 0; i < 100000; i++)
+		if (ontime_group_fork(&the_group, add_one, counter))
+			abort();
+	chores[0].result = ontime_group_join(&the_group);
+}
+
+TEST_F(pool, fork_may_add_to_its_group_but_not_join_it)
+{
+	atomic_int runs = 0;
+
+	START(ONTIME_POOL_FIXED(3), STEALING);
+	ontime_group_init(&the_group, self->pool);
+	ASSERT_EQ(0, ontime_group_fork(&the_group, fork_many, &runs));
+	ASSERT_EQ(0, ontime_group_join(&the_group));
+	EXPECT_EQ(100000, (int)runs);
+	EXPECT_EQ(-EDEADLK, chores[0].result);
+}
+
+static int fork_fibonacci(struct chore *chore)
+{
+	long value = 12;
+
+	fibonacci(&value);
+	return (int)value;
+}
+
+TEST_F(pool, drain_takes_the_forks_of_running_work_but_no_others)
+{
+	START(ONTIME_POOL_FIXED(2), STEALING);
+	the_pool = self->pool;
+	chores[0].action = fork_fibonacci;
+	ASSERT_EQ(0, give_held(self->pool, 0));
+	ontime_pool_shutdown(self->pool, ONTIME_SHUTDOWN_DRAIN);
+	ontime_group_init(&the_group, self->pool);
+	EXPECT_EQ(-ESHUTDOWN, ontime_group_fork(&the_group, chore_fn, &chores[1]));
+	let_go();
+	ASSERT_EQ(0, ontime_pool_wait(self->pool, ONTIME_NEVER));
+	EXPECT_EQ(144, chores[0].result);
+}
+
+static int fork_another(struct chore *chore)
+{
+	return ontime_group_fork(&the_group, chore_fn, &chores[9]);
+}
+
+TEST_F(pool, drop_gives_up_the_forks_that_have_not_started)
+{
+	START(ONTIME_POOL_SINGLE, STEALING);
+	ontime_group_init(&the_group, self->pool);
+	chores[0].hold = true;
+	chores[0].action = fork_another;
+	for (int i = 0; i < 5; i++)
+		ASSERT_EQ(0, ontime_group_fork(&the_group, chore_fn, &chores[i]));
+	EVENTUALLY(chores[0].entered);
+	ontime_pool_shutdown(self->pool, ONTIME_SHUTDOWN_DROP);
+	let_go();
+	EXPECT_EQ(-ECANCELED, ontime_group_join(&the_group));
+	EXPECT_EQ(-ESHUTDOWN, chores[0].result);
+	EXPECT_EQ(1, (int)chore_turns);
+	EXPECT_EQ(4, pool_stats(self->pool).dropped);
+}
+
+static void fork_again(void *stop)
+{
+	if (!*(atomic_int *)stop)
+		ontime_pool_execute(the_pool, fork_again, stop);
+}
+
+TEST_F(pool, queue_that_is_never_empty_does_not_starve_forks)
+{
+	atomic_int stop = 0;
+
+	START(ONTIME_POOL_SINGLE, STEALING);
+	the_pool = self->pool;
+	ontime_pool_execute(self->pool, fork_again, &stop);
+	ontime_group_init(&the_group, self->pool);
+	ASSERT_EQ(0, ontime_group_fork(&the_group, add_one, &stop));
+	EXPECT_EQ(0, ontime_group_join(&the_group));
+	SETTLE();
+}
+
+TEST_F(pool, group_needs_work_stealing)
+{
+	START();
+	EXPECT_EQ(-EINVAL, ontime_group_init(&the_group, self->pool));
+	EXPECT_EQ(1, log_count("ONTIME_POOL_WORK_STEALING"));
+	EXPECT_EQ(-EINVAL, ontime_group_fork(&the_group, chore_fn, NULL));
+	EXPECT_EQ(-EINVAL, ontime_group_join(&the_group));
+}
+
+static char cells[300][1001];
+static atomic_size_t covered;
+
+static void mark(void *row, size_t begin, size_t end)
+{
+	if (begin >= end || end - begin > 16)
+		abort();
+	while (begin < end)
+		((char *)row)[begin++]++;
+}
+
+static void mark_rows(void *unused, size_t begin, size_t end)
+{
+	for (; begin < end; begin++)
+		if (ontime_pool_for(the_pool, sizeof(cells[0]), 16, mark, cells[begin]))
+			abort();
+}
+
+static void measure(void *unused, size_t begin, size_t end)
+{
+	covered += end - begin;
+}
+
+TEST_F(pool, nested_for_covers_each_number_once)
+{
+	START(ONTIME_POOL_FIXED(3), STEALING);
+	the_pool = self->pool;
+	ASSERT_EQ(0, ontime_pool_for(self->pool, 300, 0, mark_rows, NULL));
+	for (size_t i = 0; i < sizeof(cells); i++)
+		ASSERT_EQ(1, cells[i / 1001][i % 1001]);
+	EXPECT_EQ(0, ontime_pool_for(self->pool, 0, 0, mark, NULL));
+	EXPECT_EQ(0, ontime_pool_for(self->pool, SIZE_MAX, 0, measure, NULL));
+	EXPECT_EQ(SIZE_MAX, (size_t)covered);
+}
+
+static void drop_all(void *unused, size_t begin, size_t end)
+{
+	ontime_pool_shutdown(the_pool, ONTIME_SHUTDOWN_DROP);
+}
+
+TEST_F(pool, drop_cuts_a_for_short)
+{
+	START(ONTIME_POOL_FIXED(2), STEALING);
+	the_pool = self->pool;
+	EXPECT_EQ(-ECANCELED, ontime_pool_for(self->pool, SIZE_MAX, 1, drop_all, NULL));
+}
+
+TEST_HARNESS_MAIN
