@@ -10,7 +10,7 @@
 #include "base/cpus.h"
 #include "base/log.h"
 
-/* A @stack_size of 0 is the default. */
+/* A @stack_size of 0 is the default, and any other is at least PTHREAD_STACK_MIN. */
 int thread_start(pthread_t *thread, size_t stack_size, void *(*fn)(void *), void *arg)
 {
 	pthread_attr_t attr;
@@ -18,10 +18,11 @@ int thread_start(pthread_t *thread, size_t stack_size, void *(*fn)(void *), void
 	int err;
 
 	pthread_attr_init(&attr);
-	err = stack_size ? pthread_attr_setstacksize(&attr, stack_size) : 0;
+	if (stack_size)
+		pthread_attr_setstacksize(&attr, stack_size);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	err = err ?: pthread_create(thread, stack_size ? &attr : NULL, fn, arg);
+	err = pthread_create(thread, stack_size ? &attr : NULL, fn, arg);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	pthread_attr_destroy(&attr);
 	return -err;
