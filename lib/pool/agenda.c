@@ -6,6 +6,9 @@
  */
 #include "pool/pool.h"
 
+/* For work that comes late but is due early, and would be overtaken if it were refused. */
+#define KEPT_PLACES 16
+
 static struct appointment *entry(struct agenda *agenda, uint32_t at)
 {
 	return &agenda->entries[(agenda->first + at) % AGENDA_SIZE];
@@ -30,7 +33,10 @@ int agenda_add(struct ontime_pool *pool, int64_t deadline, const struct task *ta
 	struct agenda *agenda = &pool->agenda;
 	uint32_t at = agenda->count;
 
-	if (at == AGENDA_SIZE || !pool_has_room(pool, pool->capacity))
+	if (at >= AGENDA_SIZE - KEPT_PLACES &&
+	    (at == AGENDA_SIZE || entry(agenda, at - 1)->deadline <= deadline))
+		return -EAGAIN;
+	if (!pool_has_room(pool, pool->capacity))
 		return -EAGAIN;
 	/* If it is to have a new thread, that must start now. */
 	if (pool->threads < pool->size.max && !pool_has_room(pool, 0) && worker_start(pool, NULL))

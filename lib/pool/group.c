@@ -78,6 +78,19 @@ static bool steal(struct worker *worker, struct fork *fork)
 	return deque_steal(&pool->inbox, fork);
 }
 
+static void rouse(struct ontime_pool *pool)
+{
+	pool_lock(pool);
+	idle_rouse(pool);
+	pool_unlock(pool);
+}
+
+static inline void rouse_if_spare(struct ontime_pool *pool)
+{
+	if (unlikely(atomic_load(&pool->spare)) && !atomic_load(&pool->searching))
+		rouse(pool);
+}
+
 /* For a worker that has no task: run a fork, and all that it leaves. Returns whether it did. */
 bool forks_steal(struct worker *worker)
 {
@@ -92,12 +105,15 @@ bool forks_steal(struct worker *worker)
 	if (found) {
 		if (worker->searching)
 			idle_found_work(worker);
+		/* Pairs with enqueue(): a task may have counted on this thread. */
+		if (queue_length(&pool->queue) || !agenda_is_empty(pool))
+			rouse(pool);
 		run_fork(worker, fork);
 		forks_run_own(worker);
 	}
-	/* Pairs with pool_has_finished(), which comes before any waiter's pool_is_idle(). */
-	if (atomic_fetch_sub(&pool->thieves, 1) == 1 && !pool_is_inherited(pool) &&
-	    atomic_load(&pool->finished) >= atomic_load(&pool->notify_at))
+	/* Pairs with pool_has_finished(), which each waiter calls before it counts the thieves. */
+	atomic_fetch_sub(&pool->thieves, 1);
+	if (atomic_load(&pool->notify_at) != NO_WAITER && !pool_is_inherited(pool))
 		pool_notify(pool);
 	return found;
 }
@@ -155,11 +171,7 @@ int ontime_group_fork(struct ontime_group *handle, ontime_fn *fn, void *arg)
 	if (unlikely(!worker || worker->pool != pool) || pool_is_dropping(pool))
 		return fork_from_outside(pool, fork);
 	err = push(&worker->deque, &worker->forked, fork);
-	if (unlikely(atomic_load(&pool->spare)) && !atomic_load(&pool->searching)) {
-		pool_lock(pool);
-		idle_rouse(pool);
-		pool_unlock(pool);
-	}
+	rouse_if_spare(pool);
 	return err;
 }
 
@@ -178,8 +190,9 @@ static void sleep_for(struct group *group, bool helps)
 		pool->joiners = true;
 		size_changed(pool);
 	}
-	if (atomic_fetch_or(&group->pending, AWAITED) >= ONE_FORK &&
-	    !(helps && forks_waiting(pool)))
+	/* A joiner from outside keeps the pool from being freed only while it is in here. */
+	while (atomic_fetch_or(&group->pending, AWAITED) >= ONE_FORK &&
+	       !(helps && (!pool->joiners || forks_waiting(pool))))
 		pool_sleep(pool, ONTIME_NEVER);
 	atomic_fetch_and(&group->pending, ~(uint64_t)AWAITED);
 	pool_unlock(pool);
@@ -205,6 +218,7 @@ static void help_others(struct worker *worker, struct group *group)
 	if (worker->steal_depth == MAX_STEAL_DEPTH) {
 		sleep_for(group, false);
 	} else if (steal(worker, &fork)) {
+		rouse_if_spare(worker->pool);
 		worker->steal_depth++;
 		run_fork(worker, fork);
 		worker->steal_depth--;

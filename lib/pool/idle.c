@@ -99,16 +99,19 @@ static bool needs_worker(const struct ontime_pool *pool)
 /* With the lock: if a worker is needed and none is searching, get one to. */
 void idle_rouse(struct ontime_pool *pool)
 {
+	if (pool->stealing && pool->threads < pool->ready_threads && !pool_has_room(pool, 1) &&
+	    (has_tasks(pool) || !agenda_is_empty(pool)))
+		worker_start(pool, NULL);
 	if (atomic_load(&pool->searching) || !needs_worker(pool))
 		return;
-	if (idle_latest(pool))
+	if (idle_latest(pool)) {
 		idle_call(idle_choose(pool, !pool_has_work(pool)));
-	else if (!pool->stealing || !forks_waiting(pool))
-		return;
-	else if (pool->joiners)
-		pool_announce(pool);
-	else if (pool->threads < pool->ready_threads)
-		worker_start(pool, NULL);
+	} else if (pool->stealing && forks_waiting(pool)) {
+		if (pool->joiners)
+			pool_announce(pool);
+		if (pool->threads < pool->fork_threads)
+			worker_start(pool, NULL);
+	}
 }
 
 /* A worker that was searching is about to be busy. */
@@ -126,7 +129,7 @@ void idle_found_work(struct worker *worker)
 	}
 }
 
-static void start_searching(struct worker *worker)
+void idle_start_searching(struct worker *worker)
 {
 	if (!worker->searching)
 		atomic_fetch_add(&worker->pool->searching, 1);
@@ -140,7 +143,7 @@ void idle_release_due(struct worker *worker)
 	int64_t now = clock_read(MONOTONIC);
 
 	if (load_relaxed(&pool->due) <= now) {
-		start_searching(worker);
+		idle_start_searching(worker);
 		pool_lock(pool);
 		agenda_release(pool, now);
 		pool_unlock(pool);
@@ -155,7 +158,7 @@ static bool linger(struct worker *worker, int64_t now)
 
 	if (!worker->searching && load_relaxed(&pool->searching) && !pool->stealing)
 		return false;
-	start_searching(worker);
+	idle_start_searching(worker);
 	/* With word of the next timer, it knows better how long to wait. */
 	while (!load_relaxed(&pool->hinted) && agenda_is_empty(pool) &&
 	       clock_read(MONOTONIC) < until) {
@@ -167,16 +170,19 @@ static bool linger(struct worker *worker, int64_t now)
 	return false;
 }
 
-static int64_t time_to_retire(const struct worker *worker)
+static int64_t time_to_retire(const struct worker *worker, int64_t now)
 {
 	struct ontime_pool *pool = worker->pool;
+	int64_t time = sat_add(worker->idle_since, pool->keep_alive);
 
 	if (pool->threads > pool->size.max || (!pool_is_open(pool) && pool_is_idle(pool)))
 		return 0;
-	if (agenda_is_empty(pool) &&
-	    (pool->threads > pool->size.core || pool->opts.flags & ONTIME_POOL_CORE_TIMEOUT))
-		return sat_add(worker->idle_since, pool->keep_alive);
-	return ONTIME_NEVER;
+	if (pool->threads <= pool->size.core && !(pool->opts.flags & ONTIME_POOL_CORE_TIMEOUT))
+		return ONTIME_NEVER;
+	/* Nobody would start a thread for an entry of the agenda that counts on this one. */
+	if (!agenda_is_empty(pool) && !pool_has_room(pool, 0))
+		return max64(time, sat_add(max64(load_relaxed(&pool->due), now), ONTIME_MS(1)));
+	return time;
 }
 
 /* With the lock, for a worker that is parked. */
@@ -255,8 +261,8 @@ bool idle_wait(struct worker *worker)
 	pool_lock(pool);
 	park(worker);
 	has_work = pool_has_work(pool);
-	limit = time_to_retire(worker);
 	now = clock_read(MONOTONIC);
+	limit = time_to_retire(worker, now);
 	if (!has_work && limit <= now) {
 		retire(worker);
 		pool_unlock(pool);

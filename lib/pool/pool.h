@@ -106,6 +106,7 @@ struct ontime_pool {
 	struct ontime_pool_opts opts; /* as given, but for the strings */
 	char *name;
 	int64_t capacity;
+	int32_t cpus; /* usable, rounded up */
 	struct thread_place place;
 
 	/* Between those who have work and those who want it; see idle.c. */
@@ -125,6 +126,7 @@ struct ontime_pool {
 	struct sampler sampler;
 	struct pool_size size;
 	int32_t ready_threads; /* up to this many start without the queue being full */
+	int32_t fork_threads;  /* and up to this many for forks */
 	int32_t threads, peak_threads;
 	int32_t alive; /* also counts those that are on their way out */
 	int64_t keep_alive;
@@ -221,15 +223,18 @@ static inline void pool_unlock(struct ontime_pool *pool)
 		pthread_mutex_unlock(&pool->lock);
 }
 
-/* With the lock: are there fewer tasks than threads and @places? */
+/* With the lock: the tasks that are not over, and the threads that forks have taken. */
+static inline int64_t pool_load(struct ontime_pool *pool)
+{
+	pool->finished_seen = atomic_load(&pool->finished);
+	return (int64_t)(pool->admitted - pool->finished_seen) + atomic_load(&pool->thieves);
+}
+
+/* With the lock: is the load less than the threads and @places? Mostly, an old count will tell. */
 static inline bool pool_has_room(struct ontime_pool *pool, int64_t places)
 {
-	uint64_t room = (uint64_t)(pool->threads + places);
-
-	if (likely(pool->admitted - pool->finished_seen < room))
-		return true;
-	pool->finished_seen = atomic_load(&pool->finished);
-	return pool->admitted - pool->finished_seen < room;
+	return likely(pool->admitted - pool->finished_seen < (uint64_t)places) ||
+	       pool_load(pool) < pool->threads + places;
 }
 
 /* submit.c */
@@ -250,6 +255,7 @@ struct worker *idle_choose(const struct ontime_pool *pool, bool for_timer);
 void idle_call(struct worker *worker);
 void idle_call_all(struct ontime_pool *pool);
 void idle_rouse(struct ontime_pool *pool);
+void idle_start_searching(struct worker *worker);
 void idle_found_work(struct worker *worker);
 void idle_release_due(struct worker *worker);
 bool idle_wait(struct worker *worker);

@@ -16,7 +16,7 @@ static const char *fault_in_size(const struct ontime_pool *pool, struct pool_siz
 	return NULL;
 }
 
-static int32_t default_threads(const struct ontime_pool *pool)
+static int32_t usable_cpus(const struct ontime_pool *pool)
 {
 	int64_t milli_cpus = cpus_usable(CPU_COUNT(&pool->place.cpus) ?: cpus_allowed());
 
@@ -33,7 +33,7 @@ static int choose_size(const struct ontime_pool *pool, int32_t core, int32_t max
 	} else if (max < 0) {
 		fault = "max_threads is negative";
 	} else {
-		core = core ?: max ?: default_threads(pool);
+		core = core ?: max ?: pool->cpus;
 		size->core = (int32_t)max64(core, 0);
 		size->max = max ?: (int32_t)max64(core, 1);
 		fault = fault_in_size(pool, *size);
@@ -54,7 +54,7 @@ void size_changed(struct ontime_pool *pool)
 {
 	bool crowded = pool->threads > pool->size.max;
 	bool spare = !list_empty(&pool->idle) || pool->joiners ||
-		     (pool->stealing && pool->threads < pool->ready_threads);
+		     (pool->stealing && pool->threads < pool->fork_threads);
 
 	if (crowded != load_relaxed(&pool->crowded))
 		store_relaxed(&pool->crowded, crowded);
@@ -64,17 +64,22 @@ void size_changed(struct ontime_pool *pool)
 
 static void set_size(struct ontime_pool *pool, struct pool_size size)
 {
+	bool grows_first = pool->opts.flags & ONTIME_POOL_GROW_FIRST || !pool->capacity;
+
 	pool->size = size;
-	pool->ready_threads =
-		pool->opts.flags & ONTIME_POOL_GROW_FIRST ? size.max : (int32_t)max64(size.core, 1);
+	pool->ready_threads = grows_first ? size.max : (int32_t)max64(size.core, 1);
+	/* There are nearly always more forks, so they must not drive a pool to its maximum. */
+	pool->fork_threads = (int32_t)clamp64(pool->cpus, size.core, pool->ready_threads);
 	size_changed(pool);
 }
 
 int size_init(struct ontime_pool *pool)
 {
 	struct pool_size size;
-	int err = choose_size(pool, pool->opts.core_threads, pool->opts.max_threads, &size);
+	int err;
 
+	pool->cpus = usable_cpus(pool);
+	err = choose_size(pool, pool->opts.core_threads, pool->opts.max_threads, &size);
 	if (err)
 		return err;
 	set_size(pool, size);
@@ -105,6 +110,7 @@ int ontime_pool_resize(struct ontime_pool *pool, int32_t core_threads, int32_t m
 	       !worker_start(pool, NULL))
 		continue;
 	idle_call_all(pool);
+	idle_rouse(pool);
 	pool_announce(pool);
 	pool_unlock(pool);
 	return 0;

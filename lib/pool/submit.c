@@ -28,6 +28,9 @@ static inline int enqueue(struct ontime_pool *pool, const struct task *task)
 	queue_put(&pool->queue, task);
 	if (!list_empty(&pool->idle) && !atomic_load(&pool->searching))
 		idle_call(idle_choose(pool, task->kind == TASK_KEPT));
+	/* The thread that it counted on may just have stolen a fork. */
+	if (unlikely(pool->stealing && pool->threads < pool->ready_threads))
+		idle_rouse(pool);
 	return 0;
 }
 
@@ -65,8 +68,12 @@ static int wait_for_room(struct ontime_pool *pool, struct task *task)
 	if (pool_encloses(pool))
 		return -EDEADLK;
 	while (ret == FULL) {
-		if (!pool_has_finished(pool, pool->admitted + 1 -
-						     (uint64_t)(pool->threads + pool->capacity)))
+		int64_t needed = (int64_t)pool->admitted + 1 - pool->threads - pool->capacity;
+
+		/* That may not be enough while forks have threads, whose ends are also announced.
+		 */
+		if (!pool_has_finished(pool, (uint64_t)max64(needed, 0)) ||
+		    !pool_has_room(pool, pool->capacity))
 			pool_sleep(pool, ONTIME_NEVER);
 		task->weight = 0;
 		ret = offer(pool, task);
@@ -100,7 +107,7 @@ static int replace_oldest(struct ontime_pool *pool, const struct task *task)
 		return -ENOMEM;
 	pthread_mutex_lock(&queue->head_lock);
 	/* Those that free threads are on their way to fetch are not waiting for room. */
-	surplus = (int64_t)(pool->admitted - pool->finished_seen) - pool->threads;
+	surplus = pool_load(pool) - pool->threads;
 	promised = max64((int64_t)queue_length(queue) - surplus, 0);
 	if (queue_find_evictable(queue, (uint64_t)promised, &spot)) {
 		queue_remove(queue, spot, &oldest);

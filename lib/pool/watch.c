@@ -175,10 +175,8 @@ bool watch_wants_second(struct ontime_pool *pool)
 void watch_equip(struct worker *worker)
 {
 	struct lookout *lookout = &worker->lookout;
-	int64_t idle_since = worker->idle_since;
 
 	idle_found_work(worker);
-	worker->idle_since = idle_since;
 	waker_init(&lookout->waker);
 	lookout->state = WAKER_OPEN;
 	if (waker_open_like_others(&lookout->waker)) {

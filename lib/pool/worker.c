@@ -64,6 +64,8 @@ static void work(struct worker *worker)
 
 	if (worker->first.fn)
 		run(worker, &worker->first);
+	else
+		idle_start_searching(worker);
 	/* If a task has forked and this is the child, the queue's tasks are the parent's to run. */
 	for (unsigned int turn = 1; !pool_is_inherited(pool); turn++) {
 		if (unlikely(load_relaxed(&pool->crowded)) && idle_leave_crowd(worker))

@@ -200,10 +200,17 @@ static int probe(struct waker *waker)
 	return 0;
 }
 
+/*
+ * liburing maps rings behind ThreadSanitizer's back, which would then see a race between the last
+ * use of one and the first of another at the same address. This orders the two.
+ */
+static atomic_uint rings_changed;
+
 static void uring_close(struct waker *waker)
 {
 	struct uring *uring = waker->state;
 
+	atomic_fetch_add(&rings_changed, 1);
 	io_uring_queue_exit(&uring->ring);
 	free(uring);
 }
@@ -224,6 +231,7 @@ static int uring_open(struct waker *waker, bool embedded)
 		free(uring);
 		return err;
 	}
+	atomic_fetch_add(&rings_changed, 1);
 	waker->state = uring;
 
 	err = uring->ring.features & IORING_FEAT_CQE_SKIP ? 0 : -EOPNOTSUPP;

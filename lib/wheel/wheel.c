@@ -212,18 +212,17 @@ void wheel_sort(struct wheel *wheel, int64_t now)
 	}
 }
 
-/* A node that is very likely the first, found without moving the cursor; or NULL. */
+/* A node that is the first or close to it, found without moving the cursor; or NULL. */
 struct wheel_node *wheel_guess_first(const struct wheel *wheel)
 {
 	struct wheel_node *best = wheel->near.first;
 	const struct wheel_slot *slot;
+	int seen = 0;
 
 	if (wheel_first(wheel) || !wheel->levels)
 		return best;
 	slot = &wheel->slots[earliest_slot(wheel, false)];
-	if (slot->count > WHEEL_PIECE)
-		return NULL;
-	for (struct wheel_node *node = slot->first; node; node = node->next)
+	for (struct wheel_node *node = slot->first; node && seen++ < WHEEL_PIECE; node = node->next)
 		if (!best || node_before(node, best))
 			best = node;
 	return best;

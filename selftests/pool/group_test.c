@@ -71,6 +71,71 @@ TEST_F(pool, forks_reach_threads_that_sleep_or_have_not_started)
 	}
 }
 
+TEST_F(pool, forks_get_the_remaining_threads_started)
+{
+	pthread_barrier_t barrier;
+
+	pthread_barrier_init(&barrier, NULL, 8);
+	for (int started = 0; started < 3; started++) {
+		START(ONTIME_POOL_FIXED(started ? 8 : 1), STEALING);
+		for (int i = 0; i < started; i++)
+			ASSERT_EQ(0, give(self->pool, i));
+		usleep(5000);
+		ontime_group_init(&the_group, self->pool);
+		for (int i = 0; i < 8; i++)
+			ASSERT_EQ(0, ontime_group_fork(&the_group, meet, &barrier));
+		if (!started)
+			ASSERT_EQ(0, ontime_pool_resize(self->pool, 8, 8));
+		ASSERT_EQ(0, ontime_group_join(&the_group));
+	}
+}
+
+TEST_F(pool, thread_that_runs_a_fork_is_not_free)
+{
+	for (int kind = 0; kind < 3; kind++) {
+		struct ontime_executor *executor;
+
+		if (kind)
+			START(ONTIME_POOL_FIXED(4), STEALING);
+		else
+			START(ONTIME_POOL_CACHED(4), STEALING);
+		executor = ontime_pool_executor(self->pool);
+		ontime_group_init(&the_group, self->pool);
+		chores[0].hold = true;
+		ASSERT_EQ(0, ontime_group_fork(&the_group, chore_fn, &chores[0]));
+		EVENTUALLY(chores[0].entered > kind);
+		ASSERT_EQ(0, kind < 2 ? executor->execute(executor, chore_fn, NULL, &chores[1]) :
+					executor->execute_at(executor, ontime_now() + MS(1),
+							     chore_fn, NULL, &chores[1]));
+		EVENTUALLY(chores[1].runs > kind);
+		let_go();
+		ASSERT_EQ(0, ontime_group_join(&the_group));
+	}
+}
+
+static void *give_second(void *pool)
+{
+	chores[1].result = give(pool, 1);
+	return NULL;
+}
+
+TEST_F(pool, end_of_a_fork_is_room_for_a_blocked_task)
+{
+	pthread_t thread;
+
+	START(ONTIME_POOL_CACHED(1), STEALING, .when_full = ONTIME_FULL_BLOCK);
+	ontime_group_init(&the_group, self->pool);
+	chores[0].hold = true;
+	ASSERT_EQ(0, ontime_group_fork(&the_group, chore_fn, &chores[0]));
+	EVENTUALLY(chores[0].entered);
+	pthread_create(&thread, NULL, give_second, self->pool);
+	usleep(10000);
+	EXPECT_EQ(1, pool_stats(self->pool).accepted);
+	let_go();
+	pthread_join(thread, NULL);
+	EVENTUALLY(chores[1].runs);
+}
+
 static void fork_many(void *counter)
 {
 	for (int i = 0; i < 100000; i++)

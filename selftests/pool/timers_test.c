@@ -129,6 +129,16 @@ TEST_F(timed, thread_that_has_retired_comes_back_for_a_timer)
 	EVENTUALLY(probes[0].runs >= 20);
 }
 
+TEST_F(timed, threads_that_timers_have_started_retire)
+{
+	START_BOTH(ONTIME_POOL_FIXED(8), .keep_alive = MS(10), .flags = ONTIME_POOL_CORE_TIMEOUT,
+		   .queue_capacity = variant->capacity);
+	for (int i = 0; i < 20; i++)
+		PROBED(self->sched, &probes[i], .when = MS(5) + i * US(50));
+	EVENTUALLY(!stats_of(self->sched).pending && !pool_stats(self->pool).threads);
+	EXPECT_EQ(20, stats_of(self->sched).runs);
+}
+
 TEST_F(timed, later_task_does_not_overtake_a_timer_that_is_due)
 {
 	START_FIXED(1);
