@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Count the lines of files on a pool, from a loop that never blocks on one. Each file has a second
- * to be read, after which a timer cancels its task.
+ * to be read, after which a timer cancels its task. The task sees that between two reads.
  *
  *	lines README.md /dev/zero
  */
@@ -35,7 +35,7 @@ static void count_lines(void *arg)
 {
 	struct file *file = arg;
 	int64_t timer = ontime_after(sched, ONTIME_SEC(1), give_up, file);
-	int fd = open(file->path, O_RDONLY | O_CLOEXEC);
+	int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	char buf[16384];
 	ssize_t got = -1;
 
@@ -51,7 +51,8 @@ static void count_lines(void *arg)
 static int report(struct file *file)
 {
 	if (file->error)
-		printf("%s: %s\n", file->path, strerror(file->error));
+		printf("%s: %s\n", file->path,
+		       file->error == ETIMEDOUT ? "timed out" : strerror(file->error));
 	else
 		printf("%s: %zu\n", file->path, file->lines);
 	ontime_future_free(file->future);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/cpus.h"
 #include "base/log.h"
@@ -13,13 +14,15 @@
 /* A @stack_size of 0 is the default, and any other is at least PTHREAD_STACK_MIN. */
 int thread_start(pthread_t *thread, size_t stack_size, void *(*fn)(void *), void *arg)
 {
+	size_t spare = -stack_size % (size_t)getpagesize(); /* or glibc would round it down */
 	pthread_attr_t attr;
 	sigset_t all, old;
 	int err;
 
 	pthread_attr_init(&attr);
 	if (stack_size)
-		pthread_attr_setstacksize(&attr, stack_size);
+		pthread_attr_setstacksize(&attr, stack_size + spare < spare ? stack_size :
+									      stack_size + spare);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	err = pthread_create(thread, stack_size ? &attr : NULL, fn, arg);

@@ -4,7 +4,7 @@
  * come to see to that, so it is done by the worker that keeps watch, by any worker between two
  * tasks, and by any submitter, whose task must not overtake it. All is under the pool's lock.
  */
-#include "pool/pool.h"
+#include "pool/future.h"
 
 /* For work that comes late but is due early, and would be overtaken if it were refused. */
 #define KEPT_PLACES 16
@@ -65,6 +65,21 @@ bool agenda_take(struct ontime_pool *pool, struct task *task)
 	return true;
 }
 
+bool agenda_remove(struct ontime_pool *pool, const struct ontime_work *work)
+{
+	struct agenda *agenda = &pool->agenda;
+	uint32_t at = 0;
+
+	while (at < agenda->count && entry(agenda, at)->task.arg != work)
+		at++;
+	if (at == agenda->count)
+		return false;
+	for (agenda->count--; at < agenda->count; at++)
+		*entry(agenda, at) = *entry(agenda, at + 1);
+	publish(pool);
+	return true;
+}
+
 /* Queue what is due. This calls no worker: if any is idle, one is awake or waking for it. */
 void agenda_release(struct ontime_pool *pool, int64_t now)
 {
@@ -75,6 +90,6 @@ void agenda_release(struct ontime_pool *pool, int64_t now)
 	       agenda_take(pool, &task)) {
 		if (!pool->sampler.skip--)
 			sampler_take(&pool->sampler, &task, due);
-		queue_put(&pool->queue, &task);
+		task_enter_queue(&pool->queue, &task);
 	}
 }

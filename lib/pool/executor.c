@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* The pool as a scheduler's executor. */
-#include "pool/pool.h"
+#include "pool/future.h"
 
 static struct ontime_pool *pool_of(struct ontime_executor *executor)
 {
 	return container_of(executor, struct ontime_pool, executor);
 }
 
-static int execute(struct ontime_executor *executor, ontime_fn *run, ontime_fn *drop, void *arg)
+static int accept_now(struct ontime_pool *pool, struct task task)
 {
-	struct task task = { .fn = run, .drop = drop, .arg = arg, .kind = TASK_KEPT };
-	struct ontime_pool *pool = pool_of(executor);
-	int err = run ? pool_check(pool) : -EINVAL;
+	int err = task.fn ? pool_check(pool) : -EINVAL;
 
 	if (err)
 		return err;
@@ -24,12 +22,27 @@ static int execute(struct ontime_executor *executor, ontime_fn *run, ontime_fn *
 	return !err || err == -ESHUTDOWN ? err : -EAGAIN;
 }
 
-static int execute_at(struct ontime_executor *executor, int64_t deadline, ontime_fn *run,
-		      ontime_fn *drop, void *arg)
+static int execute(struct ontime_executor *executor, ontime_fn *run, ontime_fn *drop, void *arg)
 {
-	const struct task task = { .fn = run, .drop = drop, .arg = arg, .kind = TASK_KEPT };
+	return accept_now(pool_of(executor),
+			  (struct task){ .fn = run, .drop = drop, .arg = arg, .kind = TASK_KEPT });
+}
+
+static struct task task_for(struct ontime_work *work)
+{
+	return (struct task){ .fn = work->run, .drop = work->drop, .arg = work, .kind = TASK_WORK };
+}
+
+static int post(struct ontime_executor *executor, struct ontime_work *work)
+{
+	return accept_now(pool_of(executor), task_for(work));
+}
+
+static int post_at(struct ontime_executor *executor, struct ontime_work *work, int64_t deadline)
+{
+	const struct task task = task_for(work);
 	struct ontime_pool *pool = pool_of(executor);
-	int err = run && deadline != ONTIME_NEVER ? pool_check(pool) : -EINVAL;
+	int err = task.fn && deadline != ONTIME_NEVER ? pool_check(pool) : -EINVAL;
 
 	if (err)
 		return err;
@@ -37,6 +50,35 @@ static int execute_at(struct ontime_executor *executor, int64_t deadline, ontime
 	err = pool_is_open(pool) ? agenda_add(pool, deadline, &task) : -ESHUTDOWN;
 	pool_unlock(pool);
 	return err;
+}
+
+static bool retract(struct ontime_executor *executor, struct ontime_work *work)
+{
+	struct ontime_pool *pool = pool_of(executor);
+	struct task task;
+	bool found;
+
+	if (pool_is_inherited(pool))
+		return false;
+	pool_lock(pool);
+	pthread_mutex_lock(&pool->queue.head_lock);
+	found = work_spot(work)->segment;
+	if (found) {
+		queue_remove(&pool->queue, *work_spot(work), &task);
+		task_left_queue(&task);
+	}
+	pthread_mutex_unlock(&pool->queue.head_lock);
+	found = found || agenda_remove(pool, work);
+	if (found) {
+		pool->admitted--;
+		pool->guest_tasks++;
+		pool->dropped++;
+		pool_announce(pool);
+	}
+	/* Not pool_unlock(), which may call the user's log. */
+	pool_wake_later(pool, NULL);
+	pthread_mutex_unlock(&pool->lock);
+	return found;
 }
 
 static void prepare(struct ontime_executor *executor, int64_t deadline)
@@ -72,7 +114,9 @@ void executor_init(struct ontime_pool *pool)
 						   .ref = ref,
 						   .unref = unref,
 						   .prepare = prepare,
-						   .execute_at = plans_ahead ? execute_at : NULL };
+						   .post = post,
+						   .retract = retract,
+						   .post_at = plans_ahead ? post_at : NULL };
 }
 
 struct ontime_executor *ontime_pool_executor(struct ontime_pool *pool)

@@ -25,11 +25,33 @@ static inline struct ontime_future *task_future(const struct task *task)
 	return unlikely(task->kind == TASK_FUTURE) ? task->arg : NULL;
 }
 
+static inline struct spot *work_spot(struct ontime_work *work)
+{
+	_Static_assert(sizeof(struct spot) <= sizeof(work->opaque), "a spot must fit");
+	return (struct spot *)work->opaque;
+}
+
+/* Where a task that can be taken back keeps its place in the queue; else NULL. */
+static inline struct spot *task_spot(const struct task *task)
+{
+	if (likely(task->kind == TASK_PLAIN) || task->kind == TASK_KEPT)
+		return NULL;
+	return task_future(task) ? &task_future(task)->spot : work_spot(task->arg);
+}
+
+/* With the lock, and room reserved. */
+static inline void task_enter_queue(struct queue *queue, const struct task *task)
+{
+	if (task_spot(task))
+		*task_spot(task) = queue->tail;
+	queue_put(queue, task);
+}
+
 /* With the queue's head locked, for a task that has just left it. */
 static inline void task_left_queue(const struct task *task)
 {
-	if (task_future(task))
-		task_future(task)->spot.segment = NULL;
+	if (task_spot(task))
+		task_spot(task)->segment = NULL;
 }
 
 struct ontime_future *future_new(struct ontime_pool *pool, const struct ontime_task *task,

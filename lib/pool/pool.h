@@ -123,6 +123,7 @@ struct ontime_pool {
 	_Atomic uint32_t *to_wake; /* a futex, as soon as the lock is released */
 	int thread_error;	   /* to log, likewise */
 	bool short_of_threads;
+	enum { TIMER_NONE, TIMER_REFUSED, TIMER_OVERTAKEN } timer; /* that waits for room */
 	struct sampler sampler;
 	struct pool_size size;
 	int32_t ready_threads; /* up to this many start without the queue being full */
@@ -274,6 +275,7 @@ void executor_init(struct ontime_pool *pool);
 int64_t agenda_deadline(struct agenda *agenda, uint32_t at);
 int agenda_add(struct ontime_pool *pool, int64_t deadline, const struct task *task);
 bool agenda_take(struct ontime_pool *pool, struct task *task);
+bool agenda_remove(struct ontime_pool *pool, const struct ontime_work *work);
 void agenda_release(struct ontime_pool *pool, int64_t now);
 
 static inline bool agenda_is_empty(const struct ontime_pool *pool)

@@ -61,12 +61,12 @@ bool queue_find_evictable(const struct queue *queue, uint64_t skip, struct spot 
 
 	*spot = queue->head;
 	for (uint64_t seen = 0; seen < length; spot->index++) {
-		enum task_kind kind;
+		const struct task *task;
 
 		if (spot->index == SEGMENT_TASKS)
 			*spot = (struct spot){ .segment = spot->segment->next };
-		kind = spot->segment->tasks[spot->index].kind;
-		if (kind != TASK_HOLE && seen++ >= skip && kind != TASK_KEPT)
+		task = &spot->segment->tasks[spot->index];
+		if (task->kind != TASK_HOLE && seen++ >= skip && !task_is_timer(task))
 			return true;
 	}
 	return false;

@@ -14,8 +14,9 @@
 
 enum task_kind {
 	TASK_PLAIN,
-	TASK_KEPT,   /* from the executor, so never evicted */
 	TASK_FUTURE, /* its arg is a struct ontime_future, which has the user's */
+	TASK_KEPT,   /* this and the next are from the executor, so never evicted */
+	TASK_WORK,   /* its arg is a struct ontime_work */
 	TASK_HOLE,   /* removed from the queue */
 };
 
@@ -24,10 +25,15 @@ enum task_kind {
 struct task {
 	ontime_fn *fn, *drop;
 	void *arg;
-	uint64_t kind : 2;
-	uint64_t weight : 10; /* how many tasks its times stand for; 0 if it is not timed */
+	uint64_t kind : 3;
+	uint64_t weight : 9; /* how many tasks its times stand for; 0 if it is not timed */
 	uint64_t accepted_at : TASK_TIME_BITS;
 };
+
+static inline bool task_is_timer(const struct task *task)
+{
+	return task->kind == TASK_KEPT || task->kind == TASK_WORK;
+}
 
 #define SEGMENT_TASKS 255
 

@@ -45,6 +45,11 @@ static int choose_keep_alive(const struct ontime_pool *pool, int64_t given, int6
 {
 	if (given < ONTIME_NONE)
 		return log_refusal(-EINVAL, "%s: keep_alive is negative", pool->name);
+	if (given == ONTIME_NEVER && pool->opts.flags & ONTIME_POOL_CORE_TIMEOUT)
+		return log_refusal(
+			-EINVAL,
+			"%s: a keep_alive of ONTIME_NEVER contradicts ONTIME_POOL_CORE_TIMEOUT",
+			pool->name);
 	*keep_alive = max64(given ?: DEFAULT_KEEP_ALIVE, 0);
 	return 0;
 }

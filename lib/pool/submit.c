@@ -13,7 +13,7 @@
 static bool wants_new_thread(struct ontime_pool *pool, const struct task *task)
 {
 	/* A timer does not wait for a thread to start while another is awake for it. */
-	if (pool->threads < pool->size.core && task->kind != TASK_KEPT)
+	if (pool->threads < pool->size.core && !task_is_timer(task))
 		return true;
 	return !pool_has_room(pool, 0);
 }
@@ -22,12 +22,10 @@ static inline int enqueue(struct ontime_pool *pool, const struct task *task)
 {
 	if (!queue_reserve(&pool->queue))
 		return -ENOMEM;
-	if (task_future(task))
-		task_future(task)->spot = pool->queue.tail;
 	pool->admitted++;
-	queue_put(&pool->queue, task);
+	task_enter_queue(&pool->queue, task);
 	if (!list_empty(&pool->idle) && !atomic_load(&pool->searching))
-		idle_call(idle_choose(pool, task->kind == TASK_KEPT));
+		idle_call(idle_choose(pool, task_is_timer(task)));
 	/* The thread that it counted on may just have stolen a fork. */
 	if (unlikely(pool->stealing && pool->threads < pool->ready_threads))
 		idle_rouse(pool);
@@ -48,16 +46,29 @@ static inline int offer(struct ontime_pool *pool, struct task *task)
 		if (!err || !pool->threads)
 			return err;
 	}
-	if (pool_has_room(pool, pool->capacity))
+	if (pool_has_room(pool, pool->capacity)) {
+		if (unlikely(pool->timer == TIMER_REFUSED))
+			pool->timer = TIMER_OVERTAKEN;
 		return enqueue(pool, task);
+	}
 	return pool->threads < pool->size.max && !worker_start(pool, task) ? 0 : FULL;
 }
 
-/* With the lock, and with no regard to when_full. */
+/*
+ * With the lock, for a timer, and with no regard to when_full. A scheduler only tries again now and
+ * then, and would lose each place to busier submitters. So once it has, it may overfill by one.
+ */
 int pool_offer(struct ontime_pool *pool, struct task *task)
 {
 	int ret = offer(pool, task);
 
+	if (ret == FULL && pool->timer == TIMER_OVERTAKEN &&
+	    pool_has_room(pool, pool->capacity + 1))
+		ret = enqueue(pool, task);
+	if (ret != FULL)
+		pool->timer = TIMER_NONE;
+	else if (pool->timer == TIMER_NONE)
+		pool->timer = TIMER_REFUSED;
 	return ret == FULL ? -EAGAIN : ret;
 }
 

@@ -78,7 +78,7 @@ static unsigned int earliest(const struct first *firsts, unsigned int count)
 
 static bool keeps_time(const struct ontime_sched *sched, const struct ontime_executor *executor)
 {
-	return executor && OPTS_HAS(executor, execute_at) && sched->drive == ONTIME_DRIVE_THREAD;
+	return executor && OPTS_HAS(executor, post_at) && sched->drive == ONTIME_DRIVE_THREAD;
 }
 
 /* Hand over the timer that was seen as @first, and look for the next. Returns whether it did. */

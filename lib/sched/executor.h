@@ -12,7 +12,7 @@ static inline void executor_ref(struct ontime_sched *sched, struct ontime_execut
 		return;
 	if (OPTS_HAS(executor, ref))
 		executor->ref(executor);
-	if ((OPTS_HAS(executor, prepare) || OPTS_HAS(executor, execute_at)) &&
+	if ((OPTS_HAS(executor, prepare) || OPTS_HAS(executor, post_at)) &&
 	    !load_relaxed(&sched->wants_hints))
 		store_relaxed(&sched->wants_hints, true);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Handing timers to executors. What an executor gets is a job that points to the timer, so that a
- * cancel can end the timer at once and leave a harmless husk in the executor's queue. Jobs that an
- * executor has no room for wait in its backlog, which only the driver touches.
+ * cancel can end the timer at once. Unless the executor gives the job back, a harmless husk stays
+ * in its queue. Jobs that it has no room for wait in its backlog, which only the driver touches.
  */
 #include <stdlib.h>
 
@@ -14,6 +14,7 @@
 #define FIRST_SWEEP	64
 
 struct job {
+	struct ontime_work work;
 	struct job *next; /* in a backlog */
 	struct shard *shard;
 	struct timer *timer; /* NULL once recalled; guarded by the shard's lock */
@@ -26,11 +27,21 @@ struct backlog {
 	size_t length, sweep_at;
 };
 
+/* The caller holds a reference of its own, so this is never the last. */
+static void job_discard(struct job *job)
+{
+	atomic_fetch_sub(&job->shard->sched->refs, 1);
+	slab_free(job);
+}
+
 void handoff_recall(struct timer *timer)
 {
 	struct job *job = timer->node.data;
+	struct ontime_executor *executor = timer_executor(job->shard, timer);
 
 	job->timer = NULL;
+	if (OPTS_HAS(executor, retract) && executor->retract(executor, &job->work))
+		job_discard(job);
 }
 
 /* With the shard locked; unlocks it. */
@@ -95,13 +106,6 @@ void executor_unpin(struct shard *shard, struct ontime_executor *own)
 	shard->pinned = NULL;
 }
 
-/* The driver holds a reference of its own, so this is never the last. */
-static void job_discard(struct job *job)
-{
-	atomic_fetch_sub(&job->shard->sched->refs, 1);
-	slab_free(job);
-}
-
 /* Offer a job, with its shard locked. Returns false if it is still ours, for lack of room. */
 static bool offer(struct job *job)
 {
@@ -110,7 +114,9 @@ static bool offer(struct job *job)
 	if (job->timer) {
 		struct ontime_executor *executor = timer_executor(shard, job->timer);
 		struct ontime_executor *own = executor_pin(shard, job->timer);
-		int err = executor->execute(executor, job_run, job_drop, job);
+		int err = OPTS_HAS(executor, post) ?
+				  executor->post(executor, &job->work) :
+				  executor->execute(executor, job_run, job_drop, job);
 
 		executor_unpin(shard, own);
 		if (!err || err == -EAGAIN)
@@ -167,7 +173,9 @@ static void starve(struct shard *shard, struct timer *timer)
 
 static void job_attach(struct job *job, struct shard *shard, struct timer *timer)
 {
-	*job = (struct job){ .shard = shard, .timer = timer };
+	*job = (struct job){ .work = { .run = job_run, .drop = job_drop },
+			     .shard = shard,
+			     .timer = timer };
 	sched_ref(shard->sched);
 	timer->state = TIMER_QUEUED;
 	timer->node.data = job;
@@ -188,7 +196,7 @@ bool handoff_early(struct shard *shard, struct timer *timer)
 	*table_ticket(&shard->table, timer->index) = TICKET_NONE;
 	job_attach(job, shard, timer);
 	own = executor_pin(shard, timer);
-	err = executor->execute_at(executor, deadline, job_run, job_drop, job);
+	err = executor->post_at(executor, &job->work, deadline);
 	executor_unpin(shard, own);
 	if (!err)
 		return true;

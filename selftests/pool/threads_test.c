@@ -25,6 +25,7 @@ TEST_F(pool, contradictions_are_refused_by_name)
 	REFUSED("max_threads", .max_threads = ONTIME_NONE);
 	REFUSED("queue_capacity", .queue_capacity = -2);
 	REFUSED("keep_alive", .keep_alive = -2);
+	REFUSED("keep_alive", .keep_alive = ONTIME_NEVER, .flags = ONTIME_POOL_CORE_TIMEOUT);
 	REFUSED("when_full", .when_full = 5);
 	REFUSED("flags", .flags = 8);
 	REFUSED("stack_size", .stack_size = 100);
@@ -194,7 +195,7 @@ TEST_F(pool, core_timeout_shrinks_to_nothing_once_keep_alive_is_short)
 {
 	int before;
 
-	START(ONTIME_POOL_FIXED(3), .keep_alive = ONTIME_NEVER, .flags = ONTIME_POOL_CORE_TIMEOUT);
+	START(ONTIME_POOL_FIXED(3), .keep_alive = HOUR, .flags = ONTIME_POOL_CORE_TIMEOUT);
 	ASSERT_EQ(3, ontime_pool_prestart(self->pool));
 	before = count_entries("/proc/self/task");
 	ASSERT_EQ(0, ontime_pool_set_keep_alive(self->pool, MS(1)));

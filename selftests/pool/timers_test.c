@@ -188,6 +188,47 @@ TEST_F(timed, timer_in_the_pool_can_be_cancelled_or_moved)
 	EXPECT_EQ(1, stats_of(self->sched).pending);
 }
 
+TEST_F(timed, timers_that_are_cancelled_or_moved_leave_a_stuck_pool_at_once)
+{
+	int64_t ids[400];
+
+	START_FIXED(1);
+	ASSERT_EQ(0, give_held(self->pool, 0));
+	for (int i = 0; i < 400; i++)
+		ids[i] = PROBED(self->sched, &probes[i], .when = i * US(10));
+	for (int i = 0; i < 50; i++) {
+		EVENTUALLY(pool_stats(self->pool).accepted == 401 + i);
+		ASSERT_EQ(400, pool_stats(self->pool).queued);
+		ASSERT_EQ(0, ontime_reschedule(self->sched, ids[7], i % 2 * US(800), 0));
+	}
+	EVENTUALLY(pool_stats(self->pool).queued == 400);
+	for (int i = 0; i < 400; i++)
+		ASSERT_EQ(0, ontime_cancel(self->sched, ids[i * 7 % 400]));
+	EXPECT_EQ(0, pool_stats(self->pool).queued);
+	EXPECT_EQ(450, pool_stats(self->pool).dropped);
+}
+
+static void nap(void *unused)
+{
+	usleep(200);
+}
+
+TEST_F(timed, submitter_that_takes_every_free_place_does_not_starve_a_timer)
+{
+	struct ontime_executor *executor;
+
+	START_BOTH(ONTIME_POOL_SINGLE, .queue_capacity = 1);
+	executor = ontime_pool_executor(self->pool);
+	ASSERT_EQ(0, give_held(self->pool, 0));
+	ASSERT_EQ(0, give_held(self->pool, 1));
+	ASSERT_EQ(-EAGAIN, executor->execute(executor, nap, NULL, NULL));
+	ASSERT_EQ(-EAGAIN, executor->execute(executor, nap, NULL, NULL));
+	chores[0].hold = false;
+	EVENTUALLY(!give(self->pool, 2));
+	EXPECT_EQ(0, executor->execute(executor, nap, NULL, NULL));
+	EXPECT_EQ(-EAGAIN, executor->execute(executor, nap, NULL, NULL));
+}
+
 TEST_F(timed, cancelled_timers_never_reach_the_pool)
 {
 	for (int i = 0; i < 50000; i++)

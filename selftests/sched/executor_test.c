@@ -147,15 +147,22 @@ TEST_F(manual, older_executor_has_only_what_its_size_covers)
 
 TEST_F(manual, lack_of_memory_at_hand_off_only_delays)
 {
+	atomic_int runs = 0;
+
+	/* More than the memory that is at hand will do for. */
+	for (int i = 0; i < 3000; i++)
+		ontime_schedule(sched,
+				TIMER(.fn = count_fn, .arg = &runs, .executor = &queue.executor));
 	PROBED(sched, &a, .executor = &queue.executor);
 	PROBED(sched, &b, .when = 0);
 	fail_all = true;
 	advance(0);
 	fail_all = false;
-	EXPECT_EQ(0, queue_length(&queue));
+	EXPECT_LT(queue_length(&queue), 3000);
 	EXPECT_OVER(b, 1, 0);
 	advance(0);
 	queue_run(&queue);
+	EXPECT_EQ(3000, (int)runs);
 	EXPECT_OVER(a, 1, 0);
 }
 

@@ -10,6 +10,7 @@
 #define CHORE(chore, ...) TASK(.fn = chore_fn, .drop = chore_drop, .arg = (chore), __VA_ARGS__)
 
 struct chore {
+	struct ontime_work work;
 	struct ontime_pool *pool;
 	struct ontime_future *future;
 	int (*action)(struct chore *self); /* optional: done in the run */
@@ -68,6 +69,14 @@ static inline int give_with_future(struct ontime_pool *pool, int i)
 {
 	chores[i].pool = pool;
 	return ontime_pool_submit(pool, CHORE(&chores[i]), &chores[i].future);
+}
+
+static inline int post_ahead(struct ontime_pool *pool, int i, int64_t delay)
+{
+	struct ontime_executor *executor = ontime_pool_executor(pool);
+
+	chores[i].work = (struct ontime_work){ .run = chore_fn, .drop = chore_drop };
+	return executor->post_at(executor, &chores[i].work, ontime_now() + delay);
 }
 
 static inline void let_go(void)

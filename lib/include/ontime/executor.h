@@ -5,6 +5,17 @@
 #include <ontime/base.h>
 
 /**
+ * struct ontime_work - Work that stays in its giver's memory while an executor has it.
+ * @run: Is given the address of this struct.
+ * @drop: Likewise.
+ * @opaque: The executor's, to find the work again. It is zero when the work is first offered.
+ */
+struct ontime_work {
+	ontime_fn *run, *drop;
+	uint64_t opaque[2];
+};
+
+/**
  * struct ontime_executor - Anywhere that work can run. Embed one to plug in your own.
  * @sz: The size of this struct.
  * @execute: Accept work, without blocking and without running it in place. After returning 0, call
@@ -17,9 +28,14 @@
  * @unref: Gives up one reference.
  * @prepare: Optional. A hint that work will come at this monotonic time, so that a thread can be
  *           awake for it. The work may be cancelled, and not all work is announced.
- * @execute_at: Optional. As @execute, but for work that is to start at a monotonic deadline, a few
- *              milliseconds away at most. It saves the scheduler's thread a wake-up for each timer.
- *              After any error the scheduler keeps the timer, and uses @prepare and @execute.
+ * @post: Optional, with @retract. As @execute, but for work that may be taken back. A scheduler
+ *        then uses it instead, so that a timer which is cancelled or moved leaves nothing behind.
+ * @retract: Take back work that has not been started or dropped, and return true; neither is then
+ *           ever done. For any other work, return false. It is called under a lock of the
+ *           scheduler, so it must be brief and must not call the scheduler.
+ * @post_at: Optional, with @post. For work that is to start at a monotonic deadline, a few
+ *           milliseconds away at most. It saves the scheduler's thread a wake-up for each timer.
+ *           After any error the scheduler keeps the timer, and uses @prepare and @post.
  */
 struct ontime_executor {
 	size_t sz;
@@ -27,8 +43,9 @@ struct ontime_executor {
 	void (*ref)(struct ontime_executor *self);
 	void (*unref)(struct ontime_executor *self);
 	void (*prepare)(struct ontime_executor *self, int64_t deadline);
-	int (*execute_at)(struct ontime_executor *self, int64_t deadline, ontime_fn *run,
-			  ontime_fn *drop, void *arg);
+	int (*post)(struct ontime_executor *self, struct ontime_work *work);
+	bool (*retract)(struct ontime_executor *self, struct ontime_work *work);
+	int (*post_at)(struct ontime_executor *self, struct ontime_work *work, int64_t deadline);
 };
 
 #endif

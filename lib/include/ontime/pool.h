@@ -51,7 +51,8 @@ enum ontime_pool_flags {
  * @when_full: An &enum ontime_when_full.
  * @flags: Of &enum ontime_pool_flags.
  * @thread_start: Called on each thread before its first task.
- * @thread_exit: Called on each thread after its last.
+ * @thread_exit: Called on each thread after its last. It no longer counts, so a successor may
+ *               already be starting.
  * @thread_arg: Given to those two.
  * @stack_size: Of each thread, in bytes. Default: that of pthread_create().
  * @cpus: Where its threads may run, such as "0-3,8". Default: as the thread that makes the pool.
@@ -92,7 +93,8 @@ struct ontime_pool_opts {
  *	ontime_pool_new(ONTIME_OPTS(ontime_pool_opts, .name = "io", ONTIME_POOL_FIXED(4)), &pool);
  *
  * SINGLE runs its tasks one at a time, in order. CACHED has no queue: it starts a thread whenever
- * none is free, up to @most, and lets each go after keep_alive.
+ * none is free, up to @most, and lets each go after keep_alive. In C++, name and keep_alive must
+ * come before a preset, and the other options after it.
  */
 #define ONTIME_POOL_FIXED(threads) .core_threads = (threads), .max_threads = (threads)
 #define ONTIME_POOL_SINGLE	   ONTIME_POOL_FIXED(1)
@@ -183,7 +185,7 @@ ONTIME_API int ontime_pool_prestart(struct ontime_pool *pool);
 /**
  * ontime_pool_resize() - Change how many threads a pool has.
  * @pool: The pool.
- * @core_threads: As in &struct ontime_pool_opts, with the same default.
+ * @core_threads: As in &struct ontime_pool_opts. So 0 is the default, and no core is ONTIME_NONE.
  * @max_threads: Likewise.
  *
  * Threads start at once for tasks that are waiting. Those beyond @max_threads end after their

@@ -68,7 +68,8 @@ ONTIME_API int ontime_pool_submit_batch(struct ontime_pool *pool, const struct o
  * ontime_task_should_stop() - Ask whether the task that this thread is running should return early.
  *
  * Return: True once its future has been cancelled, or its pool has been shut down with
- * ONTIME_SHUTDOWN_DROP. False outside a pool.
+ * ONTIME_SHUTDOWN_DROP. A fork or a timer's callback has no future, so only the second
+ * holds for those. False outside a pool.
  */
 ONTIME_API bool ontime_task_should_stop(void);
 
@@ -101,10 +102,12 @@ ONTIME_API void ontime_future_free(struct ontime_future *future);
  * struct ontime_completion - Word that a task is over.
  * @arg: The task's arg.
  * @status: 0 if it ran, or -ECANCELED.
+ * @reserved: Zero.
  */
 struct ontime_completion {
 	void *arg;
-	int64_t status;
+	int status;
+	uint32_t reserved;
 };
 
 /**
