@@ -2,7 +2,9 @@
 #
 #   make            the libraries and the ontime command, and ontime-bench if its peers are there
 #   make demo       a replay and a latency report
-#   make test       every test: plain, and under ASan+UBSan and TSan
+#   make test       every test: plain, under ASan+UBSan and TSan, and in guests
+#   make vmtest     the tests that run in QEMU guests; or CMD='...' with FILES='...' there
+#   make kmod       the kernel module, for KDIR; also modules_install and dkms_install
 #   make lint       formatting, static analysis and compiler warnings
 #   make bench      the benchmark, beside its peers; BENCH_ARGS goes to ontime-bench
 #   make examples   the programs in examples/
@@ -38,7 +40,9 @@ include mk/rules.mk
 include mk/lib.mk
 include mk/tools.mk
 include mk/install.mk
+include mk/kmod.mk
 include mk/test.mk
+include mk/vm.mk
 include mk/lint.mk
 
 .PHONY: all clean

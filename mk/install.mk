@@ -22,6 +22,7 @@ install: $(LIBS) $(O)/bin/ontime
 	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libontime.so'
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' lib/include/ontime.h
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ontime' lib/include/ontime/*.h
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' uapi/linux/ontime.h
 	{ $(PC_PATHS); sed -e '/^#/d' -e 's/@VERSION@/$(VERSION)/' lib/ontime.pc.in; } | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/ontime.pc'
 	$(LDCONFIG)
@@ -29,7 +30,7 @@ install: $(LIBS) $(O)/bin/ontime
 uninstall:
 	rm -f '$(DESTDIR)$(BINDIR)/ontime'
 	rm -f $(foreach f,$(notdir $(SHARED) $(LIBS)) $(SONAME) pkgconfig/ontime.pc,'$(DESTDIR)$(LIBDIR)/$(f)')
-	rm -f $(foreach f,$(HEADERS:lib/include/%=%),'$(DESTDIR)$(INCLUDEDIR)/$(f)')
+	rm -f $(foreach f,$(HEADERS:lib/include/%=%) linux/ontime.h,'$(DESTDIR)$(INCLUDEDIR)/$(f)')
 	[ ! -d '$(DESTDIR)$(INCLUDEDIR)/ontime' ] || \
 		rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(INCLUDEDIR)/ontime'
 	$(LDCONFIG)

@@ -2,7 +2,7 @@
 
 SONAME	 := libontime.so.0
 HEADERS	 := $(wildcard lib/include/*.h lib/include/ontime/*.h)
-LIB_SRCS := $(wildcard $(addsuffix /*.c,$(addprefix lib/,base wheel wake sched pool)))
+LIB_SRCS := $(wildcard $(addsuffix /*.c,$(addprefix lib/,base wheel wake sched pool kq)))
 LIB_OBJS := $(call objects,$(LIB_SRCS))
 SHARED	 := $(O)/lib/libontime.so.$(VERSION)
 LIBS	 := $(O)/lib/libontime.a $(O)/lib/libontime.so

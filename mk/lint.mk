@@ -2,14 +2,14 @@
 
 SRCS	 := $(LIB_SRCS) $(COMMON_SRCS) $(ONTIME_SRCS) $(BENCH_SRCS) $(EXAMPLE_SRCS)
 ALL_SRCS := $(SRCS) $(TEST_SRCS) $(SUPPORT_SRCS)
-C_FILES	 := $(shell find lib tools examples selftests -name '*.[ch]' -o -name '*.cc')
+C_FILES	 := $(shell find lib kmod uapi tools examples selftests -name '*.[ch]' -o -name '*.cc')
 SCRIPTS	 := .ci/run $(shell find scripts selftests -name '*.sh')
 
 TIDY   := $(addprefix tidy/,$(ALL_SRCS))
 CHECKS := $(addprefix check/,$(SRCS))
 
-.PHONY: lint format lint-c++ lint-format lint-shell $(TIDY) $(CHECKS)
-lint: lint-c++ lint-format lint-shell $(CHECKS) $(TIDY)
+.PHONY: lint format lint-c++ lint-checkpatch lint-format lint-shell $(TIDY) $(CHECKS)
+lint: $(KERNELS:%=lint-kmod-%) lint-checkpatch lint-c++ lint-format lint-shell $(CHECKS) $(TIDY)
 	@echo 'lint: clean'
 
 format:
@@ -22,6 +22,16 @@ lint-c++:
 	$(Q)g++ $(CXX_LANGUAGE) -Werror -fsyntax-only $(TBB_SRC)
 	$(Q)clang++ $(CXX_LANGUAGE) -Werror -fsyntax-only $(TBB_SRC)
 	$(Q)out=$$(clang-tidy --quiet $(filter %.cc,$(C_FILES)) -- $(CXX_LANGUAGE) 2>&1) || { echo "$$out"; false; }
+
+# Any output is a warning.
+lint-kmod-%: $(CACHE)/kernel-%/vmlinuz
+	$(Q)rm -rf $(O)/lint-$*
+	$(call kbuild,$(CACHE)/kernel-$*/build,$(O)/lint-$*,W=1 C=1 ontime.o >$(O)/lint-$*.log 2>&1 || true)
+	$(Q)! grep . $(O)/lint-$*.log && test -f $(O)/lint-$*/ontime.o
+	$(Q)scripts/tidy-kmod.sh $(CACHE)/kernel-$*/build $(O)/lint-$*
+
+lint-checkpatch: | $(HARNESS)
+	$(Q)$(KSELFTEST_DIR)/../../../scripts/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types -f $(KMOD_CODE)
 
 lint-shell:
 	$(Q)shellcheck -x $(SCRIPTS)

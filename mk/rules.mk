@@ -6,7 +6,7 @@ OBJCOPY	?= objcopy
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
 	    -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Ilib/include -Ilib -Itools
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Ilib/include -Iuapi -Ilib -Itools
 CXX_LANGUAGE := -std=c++17 -Wall -Wextra -Ilib/include -Itools
 SAN_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
 
-# The folder with kselftest_harness.h. By default it is taken from Debian's kernel source.
-KSELFTEST_DIR ?= $(CACHE)/kselftest
+# A kernel's tools/testing/selftests. By default it is taken from Debian's kernel source.
+SOURCE_PARTS  := $(CACHE)/source-parts
+KSELFTEST_DIR ?= $(SOURCE_PARTS)/tools/testing/selftests
 HARNESS	      := $(KSELFTEST_DIR)/kselftest_harness.h
 
 TEST_SRCS    := $(wildcard selftests/*/*_test.c)
 SUPPORT_SRCS := $(wildcard selftests/support/*.c)
-TEST_NAMES   := $(TEST_SRCS:%.c=%)
-TEST_SCRIPTS := $(wildcard selftests/*/*_test.sh)
+TEST_NAMES   := $(filter-out selftests/kmod/%,$(TEST_SRCS:%.c=%))
+TEST_SCRIPTS := $(filter-out selftests/kmod/%,$(wildcard selftests/*/*_test.sh))
 TEST_FLAGS   := -isystem $(KSELFTEST_DIR) -Iselftests
 
 # What the harness's macros would warn of.
@@ -17,14 +18,19 @@ HARNESS_QUIRKS := -Wno-sign-compare -Wno-missing-prototypes
 WRAPPED := malloc calloc aligned_alloc reallocarray strdup mmap munmap pthread_create \
 	   eventfd_write io_uring_submit io_uring_submit_and_wait
 
-$(CACHE)/kselftest/kselftest_harness.h:
-	scripts/fetch-harness.sh $(@D)
+$(SOURCE_PARTS)/tools/testing/selftests/kselftest_harness.h:
+	scripts/fetch-source.sh $(SOURCE_PARTS) \
+		$(addprefix scripts/,checkpatch.pl spelling.txt const_structs.checkpatch) \
+		$(addprefix tools/testing/selftests/,kselftest.h kselftest_harness.h kselftest run_kselftest.sh)
 
 $(call objects,$(TEST_SRCS) $(SUPPORT_SRCS)): ALL_CFLAGS += $(TEST_FLAGS) $(HARNESS_QUIRKS)
 $(call objects,$(TEST_SRCS) $(SUPPORT_SRCS)): | $(HARNESS)
 
-$(O)/selftests/%: $(O)/obj/selftests/%.o $(call objects,$(SUPPORT_SRCS)) $(INNER_LIB)
-	$(call link,$(foreach f,$(WRAPPED),-Xlinker --wrap=$(f)) -luring)
+TEST_SUPPORT := $(call objects,$(SUPPORT_SRCS)) $(INNER_LIB)
+TEST_LIBS    := $(foreach f,$(WRAPPED),-Xlinker --wrap=$(f)) -luring
+
+$(O)/selftests/%: $(O)/obj/selftests/%.o $(TEST_SUPPORT)
+	$(call link,$(TEST_LIBS))
 
 .PHONY: test test-programs test-programs-asan test-programs-tsan
 test-programs: $(addprefix $(O)/,$(TEST_NAMES)) $(O)/bin/ontime $(EXAMPLES)
@@ -36,4 +42,4 @@ test-programs-tsan: $(HARNESS)
 	@$(MAKE) --no-print-directory O=$(O)/tsan SANITIZE=thread test-programs
 
 test: $(LIBS) $(O)/bin/ontime-bench $(JAVA_PEERS) test-programs test-programs-asan test-programs-tsan
-	@selftests/run.sh $(O) $(TEST_NAMES) $(TEST_SCRIPTS)
+	@VM_CACHE=$(CACHE) selftests/run.sh $(O) $(TEST_NAMES) $(TEST_SCRIPTS)

@@ -50,3 +50,4 @@ demo: $(O)/bin/ontime
 
 bench: $(O)/bin/ontime-bench $(JAVA_PEERS)
 	$(O)/bin/ontime-bench $(BENCH_ARGS)
+	$(if $(BENCH_ARGS),,@$(MAKE) --no-print-directory vmbench)

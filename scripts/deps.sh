@@ -7,13 +7,19 @@ core='gcc libc6-dev binutils liburing-dev libcsv-dev'
 peers='libevent-dev libev-dev libuv1-dev libsystemd-dev libglib2.0-dev libtbb-dev g++ pkgconf'
 java='default-jdk-headless libnetty-java'
 harness='xz-utils'
+kbuild='xz-utils kmod libelf1 pahole'
+guests="$kbuild qemu-system-x86 busybox-static cpio jq gcc-multilib"
 
 wanted=$core
 for goal; do
 	case $goal in
-	test) wanted="$wanted $peers $java $harness jq spin" ;;
-	lint | format) wanted="$wanted $peers $harness clang clang-format clang-tidy sparse shellcheck" ;;
-	bench) wanted="$wanted $peers $java" ;;
+	test) wanted="$wanted $peers $java $harness $guests spin dkms" ;;
+	vmtest) wanted="$wanted $guests" ;;
+	vmtest-debug) wanted="$wanted $guests flex bison bc libelf-dev" ;;
+	lint | format) wanted="$wanted $peers $kbuild clang clang-format clang-tidy sparse shellcheck" ;;
+	bench | vmbench) wanted="$wanted $peers $java $guests" ;;
+	kmod | modules_install) wanted="$wanted kmod" ;;
+	dkms_install) wanted="$wanted dkms" ;;
 	esac
 done
 
@@ -23,7 +29,7 @@ for package in $wanted; do
 		missing="$missing $package"
 done
 
-# The test harness is downloaded later, which also needs the package lists.
+# The test harness and the guests' kernels are downloaded later, which also needs the package lists.
 case $wanted in
 *$harness*) [ -n "$(apt-cache search --names-only '^linux-source-6\.12$')" ] || lists=stale ;;
 esac

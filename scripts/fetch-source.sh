@@ -1,11 +1,14 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# Unpack the kselftest harness from Debian's kernel source into the given folder.
+# Usage: fetch-source.sh FOLDER [PART]...
+# Unpack Debian's kernel source into FOLDER: all of it, or the named parts of it.
 set -eu
 
 package=linux-source-6.12
-mkdir -p "$1"
-scratch=$(mktemp -d "$1/fetch.XXXXXX")
+folder=$1
+shift
+mkdir -p "$folder"
+scratch=$(mktemp -d "$folder.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 
 if ! (cd "$scratch" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$package"); then
@@ -13,8 +16,12 @@ if ! (cd "$scratch" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$
 		"tools/testing/selftests in a kernel tree of 6.12." >&2
 	exit 1
 fi
-dpkg-deb --fsys-tarfile "$scratch"/*.deb | tar -xO "./usr/src/$package.tar.xz" |
-	tar -xJm -C "$scratch" --strip-components=4 \
-		"$package/tools/testing/selftests/kselftest.h" \
-		"$package/tools/testing/selftests/kselftest_harness.h"
-mv "$scratch/kselftest.h" "$scratch/kselftest_harness.h" "$1"
+for part; do
+	shift
+	set -- "$@" "$package/$part"
+done
+mkdir "$scratch/tree"
+dpkg-deb --fsys-tarfile "$scratch"/*.deb | tar -xO "./usr/src/$package.tar.xz" | xz -dT0 |
+	tar -xm -C "$scratch/tree" --strip-components=1 "$@"
+rm -rf "$folder"
+mv "$scratch/tree" "$folder"

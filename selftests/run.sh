@@ -20,7 +20,7 @@ run() {
 	# ThreadSanitizer cannot cope with as much address randomisation as newer kernels have.
 	[[ $build == "$top" ]] || ! setarch -R true 2>/dev/null || command=(setarch -R "${command[@]}")
 
-	BUILD=$build timeout 600 "${command[@]}" >"$log" 2>&1 </dev/null
+	BUILD=$build timeout 3700 "${command[@]}" >"$log" 2>&1 </dev/null
 	status=$?
 	skips=$(grep -c '^ok .*# SKIP' "$log")
 	ok=$(($(grep -c '^ok ' "$log") - skips))

@@ -49,7 +49,9 @@ static inline void run_fork(struct worker *worker, struct fork fork)
 
 bool forks_waiting(const struct ontime_pool *pool)
 {
-	for_each_worker(worker, pool) if (deque_length(&worker->deque)) return true;
+	for_each_worker(worker, pool)
+		if (deque_length(&worker->deque))
+			return true;
 	return deque_length(&pool->inbox);
 }
 

@@ -53,16 +53,14 @@ static void count_tasks(struct ontime_pool *pool, struct ontime_pool_stats *stat
 {
 	stats->completed = atomic_load(&pool->finished) + pool->guest_runs;
 	stats->dropped = pool->dropped;
-	for_each_worker(worker, pool)
-	{
+	for_each_worker(worker, pool) {
 		stats->completed += atomic_load(&worker->forks_run);
 		stats->dropped += atomic_load(&worker->forks_dropped);
 	}
 	stats->queued = queue_length(&pool->queue) + pool->agenda.count +
 			(uint64_t)deque_length(&pool->inbox);
 	stats->accepted = pool->admitted + pool->guest_tasks + load_relaxed(&pool->outside_forks);
-	for_each_worker(worker, pool)
-	{
+	for_each_worker(worker, pool) {
 		stats->queued += (uint64_t)deque_length(&worker->deque);
 		stats->accepted += atomic_load(&worker->forked);
 	}

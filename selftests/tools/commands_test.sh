@@ -16,6 +16,12 @@ prints tick '[0,0,true]' json '[.early, .spin_ns, .wakeups < .timers / 5]' \
 prints pool '[2,500,0]' json '[.pool, .timers, .early]' ontime latency --pool 2 --duration 50ms --json
 refuses empty_pool 2 '--pool' ontime latency --pool 0
 prints report 3 sh -c 'ontime latency --duration 20ms | grep -cE "^(burst: 200 |late by|CPU)"'
+refuses kmod_has_no_pool 2 'not for --backend kmod' ontime latency --backend kmod --pool 2
+if [[ ! -e /dev/ontime ]]; then
+	refuses no_module 1 "the module is not loaded" ontime latency --backend kmod
+	refuses example_without_the_module 1 'load ontime.ko' workers
+	prints info_without_the_module false json .backends.kmod.works ontime info --json
+fi
 refuses two_workloads 2 'choose one' ontime latency steady --interval 1ms
 refuses too_many 2 'more than 10,000,000' ontime latency --interval 1ns
 refuses long_tick 2 '--tick is longer' ontime latency --tick 1h
@@ -37,7 +43,7 @@ prints version 1 sh -c 'ontime --version | grep -cx "ontime [0-9.]*"'
 
 prints example_timeouts $'busy: closed by the client\nquiet: timed out' sh -c 'timeouts | sort'
 seq 70000 >"$scratch/a"
-prints example_lines "$(printf '%s\n' '/dev/zero: Connection timed out' 'a: 70000' 'b: No such file or directory')" \
+prints example_lines "$(printf '%s\n' '/dev/zero: timed out' 'a: 70000' 'b: No such file or directory')" \
 	sh -c "cd '$scratch' && lines /dev/zero a b | LC_ALL=C sort"
 prints example_retries $'order-1: sent on attempt 3\norder-2: sent on attempt 1\norder-3: gave up after 4 attempts\nrepeats refused: 6' \
 	sh -c 'retries | sort'

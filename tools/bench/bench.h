@@ -27,6 +27,7 @@ enum figure {
 	STEP_OWN,
 	TASK_WALL,
 	TASK_CPU,
+	FAULTS,
 	NR_FIGURES,
 };
 
@@ -66,7 +67,13 @@ void java_put(FILE *file, int64_t number);
 FILE *java_call(const char *class, const char *arg, FILE *in);
 int64_t java_get(FILE *file);
 
+/* kmod.c */
+void run_kmod_set(const struct row *row, const struct trial *trial, struct figures *figures);
+void run_kmod_wait(const struct row *row, const struct trial *trial, struct figures *figures);
+void run_kmod_million(const struct row *row, const struct trial *trial, struct figures *figures);
+
 /* tasks.c */
+void note_delays(struct figures *figures, const struct hist *delays);
 void run_flood(const struct row *row, const struct trial *trial, struct figures *figures);
 void run_wake(const struct row *row, const struct trial *trial, struct figures *figures);
 void run_java_flood(const struct row *row, const struct trial *trial, struct figures *figures);
@@ -111,7 +118,7 @@ struct verdict {
 bool next_verdict(size_t *at, struct verdict *verdict);
 
 /* report.c */
-void report_text(unsigned int runs, double scale);
-void report_json(unsigned int runs, double scale);
+void report_text(unsigned int runs, double scale, const char *label);
+void report_json(unsigned int runs, double scale, const char *label);
 
 #endif

@@ -14,17 +14,19 @@
 static const char help[] = "Usage: ontime-bench [OPTION]... [WORKLOAD]...\n"
 			   "Measure ontime beside its peers. Run it on an otherwise idle machine.\n"
 			   "\n"
-			   "Workloads (default: all, which takes about 20 minutes):\n"
+			   "Workloads (default: all but kmod, which take about 20 minutes):\n"
 			   "  burst    4 threads set 10,000 timers over one second\n"
 			   "  steady   10,000 timers a minute\n"
 			   "  churn    add 1,000,000 timers and cancel them\n"
 			   "  crowd    1,000,000 timers over a minute\n"
 			   "  tasks    one thread gives empty tasks to a pool of two\n"
 			   "  forkjoin Fibonacci by recursion, with a fork in every call\n"
+			   "  kmod     the module beside timerfd, where it is loaded\n"
 			   "\n"
 			   "  --runs N        take the median of N runs (5)\n"
 			   "  --percent N     shrink counts and durations, for a quick look (100)\n"
 			   "  --only LIBRARY  leave the other libraries out; may be repeated\n"
+			   "  --label TEXT    say this of the machine in the report\n"
 			   "  --json          print JSON\n"
 			   "  --help, --version\n"
 			   "\n"
@@ -32,8 +34,8 @@ static const char help[] = "Usage: ontime-bench [OPTION]... [WORKLOAD]...\n"
 
 static bool in_workload(const struct row *row, const char *name)
 {
-	return strlen(name) == strcspn(row->workload, "/") &&
-	       !strncmp(row->workload, name, strlen(name));
+	return !strcmp(row->workload, name) || (strlen(name) == strcspn(row->workload, "/") &&
+						!strncmp(row->workload, name, strlen(name)));
 }
 
 static bool of_library(const struct row *row, const char *name)
@@ -95,7 +97,8 @@ static void take_medians(struct row *row, const struct figures *results, unsigne
 		for (unsigned int run = 0; run < runs; run++)
 			values[run] = results[run].of[figure];
 		qsort(values, runs, sizeof(values[0]), compare);
-		row->result.of[figure] = values[figure == EARLY ? runs - 1 : runs / 2];
+		row->result.of[figure] =
+			values[figure == EARLY || figure == FAULTS ? runs - 1 : runs / 2];
 	}
 }
 
@@ -128,12 +131,14 @@ int main(int argc, char **argv)
 		{ "runs", required_argument, NULL, 'r' },
 		{ "percent", required_argument, NULL, 'p' },
 		{ "only", required_argument, NULL, 'o' },
+		{ "label", required_argument, NULL, 'l' },
 		{ "json", no_argument, NULL, 'j' },
 		CLI_COMMON_OPTIONS,
 	};
 	char **libraries = must(calloc((size_t)argc, sizeof(char *)));
 	int option, nr_libraries = 0;
 	unsigned int runs = 5;
+	const char *label = "";
 	double scale = 1;
 	bool json = false;
 
@@ -144,21 +149,23 @@ int main(int argc, char **argv)
 			runs = (unsigned int)cli_integer("--runs", optarg, 1, MAX_RUNS);
 		else if (option == 'p')
 			scale = (double)cli_integer("--percent", optarg, 1, 100) / 100;
+		else if (option == 'l')
+			label = optarg;
 		else if (option == 'o')
 			libraries[nr_libraries++] = optarg;
 		else
 			json = true;
 	}
 	for (size_t i = 0; i < nr_rows; i++)
-		rows[i].measured = true;
+		rows[i].measured = optind < argc || !in_workload(&rows[i], "kmod");
 	keep_rows(libraries, nr_libraries, of_library);
 	keep_rows(argv + optind, argc - optind, in_workload);
 	free(libraries);
 
 	measure(runs, scale);
 	if (json)
-		report_json(runs, scale);
+		report_json(runs, scale, label);
 	else
-		report_text(runs, scale);
+		report_text(runs, scale, label);
 	return cli_finish();
 }

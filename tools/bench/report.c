@@ -27,6 +27,7 @@ static const struct {
 	[STEP_OWN] = { "own work", "step_own_ns", TIME },
 	[TASK_WALL] = { "elapsed", "task_wall_ns", TIME },
 	[TASK_CPU] = { "CPU", "task_cpu_ns", TIME },
+	[FAULTS] = { "faults", "faults", WHOLE },
 };
 
 static struct pretty pretty_figure(enum figure figure, double value)
@@ -51,13 +52,13 @@ static void print_figures(const struct row *row, bool headings)
 	putchar('\n');
 }
 
-void report_text(unsigned int runs, double scale)
+void report_text(unsigned int runs, double scale, const char *label)
 {
 	const char *workload = "";
 	struct verdict verdict;
 
-	printf("Medians of %u runs%s. \"early\" is the most in any run.\n", runs,
-	       scale < 1 ? ", scaled down" : "");
+	printf("Medians of %u runs%s%s%s. \"early\" and \"faults\" are the most in any run.\n",
+	       runs, scale < 1 ? ", scaled down" : "", *label ? ", " : "", label);
 	for (const struct row *row = rows; row < rows + nr_rows; row++) {
 		if (!row->measured)
 			continue;
@@ -78,13 +79,15 @@ void report_text(unsigned int runs, double scale)
 		       verdict.value <= verdict.limit ? "met" : "MISSED");
 }
 
-/* All the strings here are our own, and need no escaping. */
-void report_json(unsigned int runs, double scale)
+/* All the other strings here are our own, and need no escaping. */
+void report_json(unsigned int runs, double scale, const char *label)
 {
 	const char *comma = "";
 	struct verdict verdict;
 
-	printf("{\"runs\":%u,\"scale\":%g,\"rows\":[", runs, scale);
+	printf("{\"runs\":%u,\"scale\":%g,\"label\":", runs, scale);
+	json_string(stdout, label, strlen(label));
+	printf(",\"rows\":[");
 	for (const struct row *row = rows; row < rows + nr_rows; row++) {
 		if (!row->measured)
 			continue;

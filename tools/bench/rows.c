@@ -89,6 +89,19 @@ struct row rows[] = {
 	POOL("forkjoin", run_forkjoin, 5000000, "oneTBB, group", .subject = &tbb_group_forkjoin),
 	POOL("forkjoin", run_forkjoin, 5000000, "oneTBB, invoke", .subject = &tbb_invoke_forkjoin),
 	POOL("forkjoin", run_forkjoin, 5000000, "OpenMP", .subject = &openmp_forkjoin),
+
+	{ .workload = "kmod/set", .library = "ontime", .run = run_kmod_set, .count = 10000 },
+	{ .workload = "kmod/set", .library = "timerfd", .run = run_kmod_set, .count = 10000 },
+	{ .workload = "kmod/set",
+	  .library = "timerfd, epoll",
+	  .run = run_kmod_set,
+	  .count = 10000 },
+	{ .workload = "kmod/wait", .library = "ontime", .run = run_kmod_wait, .count = 1000 },
+	{ .workload = "kmod/wait", .library = "timerfd", .run = run_kmod_wait, .count = 1000 },
+	{ .workload = "kmod/million",
+	  .library = "ontime",
+	  .run = run_kmod_million,
+	  .count = 1000000 },
 };
 
 const size_t nr_rows = ARRAY_SIZE(rows);

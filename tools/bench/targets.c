@@ -49,6 +49,13 @@ static const struct target targets[] = {
 	  1, 0 },
 	{ "forkjoin", "ontime", "no slower", TASK_WALL, "forkjoin", "oneTBB, group", 1, 0 },
 	{ "forkjoin", "ontime", "no slower", TASK_WALL, "forkjoin", "oneTBB, invoke", 1, 0 },
+	{ "kmod/set", "ontime", ">= 10 x as fast", ADD_CPU, "kmod/set", "timerfd", 1. / 10, 0 },
+	{ "kmod/set", "ontime", ">= 10 x as fast", ADD_CPU, "kmod/set", "timerfd, epoll", 1. / 10,
+	  0 },
+	{ "kmod/wait", "ontime", "median lateness <= 1.25 x", LATE_P50, "kmod/wait", "timerfd",
+	  1.25, 0 },
+	{ "kmod/million", "ontime", "<= 128 bytes an entry", BYTES, NULL, NULL, 0, 128 },
+	{ "kmod/million", "ontime", "once each and in order", FAULTS, NULL, NULL, 0, 0 },
 };
 
 /* With no @library: of the peers, the one with the least median lateness. */

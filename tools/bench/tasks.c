@@ -47,7 +47,7 @@ static void note_costs(struct figures *figures, int64_t wall, int64_t cpu, int64
 	figures->of[TASK_CPU] = (double)cpu / (double)count;
 }
 
-static void note_delays(struct figures *figures, const struct hist *delays)
+void note_delays(struct figures *figures, const struct hist *delays)
 {
 	figures->of[LATE_P50] = (double)hist_permille(delays, 500);
 	figures->of[LATE_P90] = (double)hist_permille(delays, 900);

@@ -45,6 +45,13 @@ struct service_config {
 /* Its config is a struct service_config. The spin time in its statistics includes the pool's. */
 extern const struct timer_service ontime_service;
 
+/* With the same config, of which it heeds only the tick. */
+extern const struct timer_service kq_service;
+
+const char *kq_why(int err);
+const char *kq_cure(int err);
+int must_open_kq(void);
+
 struct measurement {
 	struct hist lateness;
 	uint64_t early;

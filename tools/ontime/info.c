@@ -9,7 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <ontime/kq.h>
+
 #include "base/cpus.h"
+#include "common/workload.h"
 #include "ontime/commands.h"
 #include "wake/lead.h"
 #include "wake/waker.h"
@@ -26,12 +29,13 @@ static const char help[] =
 
 struct backend_report {
 	const char *name;
-	const char *why, *cure; /* NULL if it works */
+	const char *why, *cure;	      /* NULL if it works */
+	struct ontime_kq_info module; /* all zero but for a module that works */
 };
 
 struct facts {
 	struct utsname system;
-	struct backend_report backends[2];
+	struct backend_report backends[3];
 	const char *chosen; /* by default; NULL if that fails */
 	char clock_source[64];
 	int64_t quota;
@@ -116,6 +120,20 @@ static struct backend_report report_on(enum ontime_backend backend)
 	return report;
 }
 
+static struct backend_report report_on_module(void)
+{
+	struct backend_report report = { .name = "kmod" };
+	int kq = ontime_kq_open(0), err = kq < 0 ? kq : ontime_kq_get_info(kq, &report.module);
+
+	if (err) {
+		report.why = kq_why(err);
+		report.cure = kq_cure(err);
+	}
+	if (kq >= 0)
+		close(kq);
+	return report;
+}
+
 static void gather(struct facts *facts)
 {
 	int chosen = try_backend(ONTIME_BACKEND_AUTO);
@@ -125,6 +143,7 @@ static void gather(struct facts *facts)
 	uname(&facts->system);
 	facts->backends[0] = report_on(ONTIME_BACKEND_IO_URING);
 	facts->backends[1] = report_on(ONTIME_BACKEND_TIMERFD);
+	facts->backends[2] = report_on_module();
 	facts->chosen = NULL;
 	if (chosen > CHOSE(0) && chosen != KILLED)
 		facts->chosen = waker_backend_name((enum ontime_backend)(chosen - CHOSE(0)));
@@ -150,6 +169,9 @@ static void report_text(const struct facts *facts)
 		if (backend->why)
 			printf("%-13s does not work: %s\n%-13s to get it, %s\n", backend->name,
 			       backend->why, "", backend->cure);
+		else if (backend->module.abi)
+			printf("%-13s works: ABI %u, up to %u entries in a queue\n", backend->name,
+			       backend->module.abi, backend->module.max_entries);
 		else
 			printf("%-13s works\n", backend->name);
 	}
@@ -186,6 +208,9 @@ static void report_json(const struct facts *facts)
 		       backend->why ? "false" : "true");
 		json_member("why", backend->why);
 		json_member("cure", backend->cure);
+		if (backend->module.abi)
+			printf(",\"abi\":%u,\"max_entries\":%u", backend->module.abi,
+			       backend->module.max_entries);
 		putchar('}');
 	}
 	putchar('}');

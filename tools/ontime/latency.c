@@ -25,7 +25,7 @@ static const char help[] =
 	"\n"
 	"  --workload NAME  another way to name the workload\n"
 	"  --duration TIME  how long to measure (burst: 1s; the others: 5s)\n"
-	"  --backend NAME   auto, io_uring or timerfd (auto)\n"
+	"  --backend NAME   auto, io_uring, timerfd, or kmod for the module's queue (auto)\n"
 	"  --tick TIME      let timers be this late, to share wake-ups (0)\n"
 	"  --spin PERCENT   the most of one CPU to spend spinning; 0 for none (10)\n"
 	"  --pool N         run the callbacks on a pool of N threads, which may spin as much\n"
@@ -40,7 +40,7 @@ struct request {
 	const char *workload;
 	int64_t interval, duration;
 	struct service_config config;
-	bool json;
+	bool kmod, json;
 };
 
 static int64_t positive_duration(const char *option, const char *text)
@@ -50,6 +50,20 @@ static int64_t positive_duration(const char *option, const char *text)
 	if (!ns || ns > MAX_DURATION)
 		die_usage("%s must be more than 0 and at most 12h", option);
 	return ns;
+}
+
+static void set_backend(struct request *request, const char *name)
+{
+	request->kmod = !strcmp(name, "kmod");
+	if (!request->kmod)
+		request->config.sched.backend =
+			backend_option(name, "auto, io_uring, timerfd or kmod");
+}
+
+static const char *backend_name(const struct request *request, const struct measurement *result)
+{
+	return request->kmod ? "kmod" :
+			       waker_backend_name((enum ontime_backend)result->stats.backend);
 }
 
 static void parse_options(int argc, char **argv, struct request *request)
@@ -75,7 +89,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 		else if (option == 'd')
 			request->duration = positive_duration("--duration", optarg);
 		else if (option == 'b')
-			request->config.sched.backend = backend_option(optarg);
+			set_backend(request, optarg);
 		else if (option == 't')
 			request->config.sched.tick = duration_option("--tick", optarg);
 		else if (option == 'p')
@@ -89,6 +103,8 @@ static void parse_options(int argc, char **argv, struct request *request)
 	}
 	if (!!request->workload + !!request->interval + argc - optind > 1)
 		die_usage("choose one workload: burst, steady or --interval");
+	if (request->kmod && (request->config.workers || request->config.sched.spin_percent > 0))
+		die_usage("--pool and --spin are for the scheduler, and not for --backend kmod");
 	if (optind < argc)
 		request->workload = argv[optind];
 }
@@ -172,7 +188,7 @@ static void report_text(const struct request *request, const struct measurement 
 {
 	printf("%s: %" PRIu64 " timers in %s on %s, %" PRIu64 " early\n", request->workload,
 	       result->lateness.count, pretty_ns((double)result->wall).s,
-	       waker_backend_name((enum ontime_backend)result->stats.backend), result->early);
+	       backend_name(request, result), result->early);
 	if (request->config.workers)
 		printf("callbacks on a pool of %d\n", request->config.workers);
 	printf("late by: ");
@@ -189,9 +205,8 @@ static void report_json(const struct request *request, const struct measurement 
 
 	printf("{\"workload\":\"%s\",\"backend\":\"%s\",\"duration_ns\":%" PRId64
 	       ",\"tick_ns\":%" PRId64 ",\"pool\":%d,\"timers\":%" PRIu64 ",\"early\":%" PRIu64 ",",
-	       request->workload, waker_backend_name((enum ontime_backend)result->stats.backend),
-	       request->duration, request->config.sched.tick, request->config.workers,
-	       lateness->count, result->early);
+	       request->workload, backend_name(request, result), request->duration,
+	       request->config.sched.tick, request->config.workers, lateness->count, result->early);
 	print_lateness_json(stdout, lateness);
 	printf(",\"cpu_percent\":%.2f,\"spin_ns\":%" PRId64 ",\"wakeups\":%" PRIu64
 	       ",\"histogram\":[",
@@ -214,7 +229,8 @@ int latency_main(int argc, char **argv)
 		die_usage("--tick is longer than the --duration of %s",
 			  pretty_ns((double)request.duration).s);
 	progress("measuring for %s", pretty_ns((double)request.duration).s);
-	workload_run(&workload, &ontime_service, &request.config, &result);
+	workload_run(&workload, request.kmod ? &kq_service : &ontime_service, &request.config,
+		     &result);
 	progress_end();
 	workload_free(&workload);
 

@@ -97,7 +97,7 @@ static void set_option(struct replay *replay, int option, const char *value)
 		replay->format.column = value;
 		break;
 	case 'b':
-		replay->backend = backend_option(value);
+		replay->backend = backend_option(value, "auto, io_uring or timerfd");
 		break;
 	case 'n':
 		replay->dry_run = true;

@@ -20,12 +20,12 @@ int64_t duration_option(const char *option, const char *text)
 	return ns;
 }
 
-uint16_t backend_option(const char *text)
+uint16_t backend_option(const char *text, const char *choices)
 {
 	for (enum ontime_backend backend = 0; backend <= ONTIME_BACKEND_TIMERFD; backend++)
 		if (!strcmp(text, waker_backend_name(backend)))
 			return (uint16_t)backend;
-	die_usage("--backend is auto, io_uring or timerfd, not \"%s\"", text);
+	die_usage("--backend is %s, not \"%s\"", choices, text);
 }
 
 static const struct {

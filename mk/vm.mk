@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: MIT
+# The selftests as the kernel installs them, and guests to run them in.
+
+KERNELS	     ?= 6.1 6.12
+FLAVOUR_6.1  := amd64
+FLAVOUR_6.12 := 6.12-amd64
+
+$(CACHE)/kernel-debug/vmlinuz: selftests/vm/debug.config
+	scripts/build-debug-kernel.sh $< $(@D)
+
+$(CACHE)/kernel-%/vmlinuz:
+	scripts/fetch-kernel.sh $(FLAVOUR_$*) $(@D)
+
+$(O)/kmod-%/ontime.ko: $(KMOD_SRCS) $(CACHE)/kernel-%/vmlinuz
+	$(call say,KMOD)
+	$(call kbuild,$(CACHE)/kernel-$*/build,$(@D),modules)
+	@touch $@
+
+$(O)/selftests/kmod/%_test: $(O)/obj/selftests/kmod/%_test.o $(O)/lib/libontime.a
+	$(call link,-luring)
+
+$(O)/selftests/kmod/clock_test: $(O)/obj/selftests/kmod/clock_test.o $(TEST_SUPPORT)
+	$(call link,$(TEST_LIBS))
+
+$(O)/selftests/kmod/device32_test: selftests/kmod/device_test.c selftests/kmod/device.h uapi/linux/ontime.h | $(HARNESS)
+	$(call say,CC)
+	$(Q)$(CC) -m32 -static $(ALL_CFLAGS) $(TEST_FLAGS) $(HARNESS_QUIRKS) -o $@ $<
+
+INSTALL_PATH ?= $(O)/kselftest
+KSELFTESTS   := $(addprefix $(O)/selftests/kmod/,device_test device32_test kq_test clock_test) \
+		$(wildcard selftests/kmod/*_test.sh) \
+		$(addprefix $(O)/,$(filter selftests/sched/% selftests/wake/%,$(TEST_NAMES)))
+
+# stress_test is there to be asked for, as it needs a checking kernel.
+.PHONY: kselftest-install
+kselftest-install: $(KSELFTESTS) $(O)/selftests/kmod/stress_test $(O)/bin/ontime $(O)/examples/workers | $(HARNESS)
+	$(Q)install -D -t '$(INSTALL_PATH)' $(KSELFTEST_DIR)/run_kselftest.sh
+	$(Q)install -D -t '$(INSTALL_PATH)/kselftest' $(addprefix $(KSELFTEST_DIR)/kselftest/,runner.sh prefix.pl)
+	$(Q)install -D -t '$(INSTALL_PATH)/ontime' $(KSELFTESTS)
+	$(Q)install -D -t '$(INSTALL_PATH)/ontime/bin' $(O)/bin/ontime $(O)/examples/workers
+	$(Q)install -D -t '$(INSTALL_PATH)/ontime-stress' $(O)/selftests/kmod/stress_test
+	$(Q)install -m 644 -t '$(INSTALL_PATH)/ontime' selftests/kmod/config selftests/kmod/settings selftests/support/tap.sh
+	$(Q)install -m 644 -t '$(INSTALL_PATH)/ontime-stress' selftests/kmod/settings
+	$(Q)grep ^CONFIG_ selftests/vm/debug.config >'$(INSTALL_PATH)/ontime-stress/config'
+	$(Q)printf '%s\n' $(addprefix ontime:,$(notdir $(KSELFTESTS))) ontime-stress:stress_test \
+		>'$(INSTALL_PATH)/kselftest-list.txt'
+
+# CMD is taken as it was typed, with its dollar signs.
+unexport CMD
+export VM_CMD	:= $(value CMD)
+export VM_FILES := $(FILES)
+
+MODULES = $(KERNELS:%=$(O)/kmod-%/ontime.ko)
+GUESTS	= selftests/vm/guests.sh $(O) $(CACHE)
+
+# $(call in_guests,KERNELS)
+in_guests = $(if $(VM_CMD),$(GUESTS) $(1),VM_KERNELS='$(1)' VM_CACHE=$(CACHE) selftests/run.sh $(O) selftests/project/guests_test.sh)
+
+.PHONY: vmtest vmtest-debug vmbench
+vmtest: $(MODULES) $(if $(VM_CMD),$(TOOLS) $(EXAMPLES),kselftest-install)
+	@$(call in_guests,$(KERNELS))
+
+vmtest-debug: $(O)/kmod-debug/ontime.ko $(if $(VM_CMD),$(TOOLS) $(EXAMPLES),kselftest-install)
+	@VM_THREAD=multi VM_MEMORY=2048 VM_TIMEOUT=3600 VM_APPEND= VM_ENV=ONTIME_TEST_SLOW_KERNEL=1 \
+		VM_TESTS='-c ontime-stress $(patsubst %,-t ontime:%,device_test device32_test kq_test module_test.sh)' \
+		$(call in_guests,debug)
+
+vmbench: $(O)/kmod-6.12/ontime.ko $(O)/bin/ontime-bench $(EXAMPLES)
+	@VM_APPEND= VM_CMD="ontime-bench --label 'emulated by QEMU' $(filter --json,$(BENCH_ARGS)) kmod" $(GUESTS) 6.12
+
+test: $(MODULES) kselftest-install
