@@ -62,6 +62,14 @@ void ontime_link(struct ontime_queue *queue, struct ontime_entry *entry)
 	struct rb_node **link = &queue->waiting.rb_root.rb_node, *parent = NULL;
 	ktime_t deadline = entry->deadline, latest = latest_of(entry);
 
+	/* Entries with one delay come in order. */
+	if (!first || deadline >= queue->last->deadline) {
+		if (first) {
+			parent = &queue->last->node;
+			link = &parent->rb_right;
+		}
+		queue->last = entry;
+	}
 	/* No branch depends on the way down, which cannot be predicted. */
 	while (*link) {
 		struct rb_node **ways[] = { &(*link)->rb_right, &(*link)->rb_left };
@@ -83,6 +91,8 @@ void ontime_link(struct ontime_queue *queue, struct ontime_entry *entry)
 void ontime_unlink(struct ontime_queue *queue, struct ontime_entry *entry)
 {
 	if (entry->state == ONTIME_WAITING) {
+		if (entry == queue->last)
+			queue->last = ontime_entry_of(rb_prev(&entry->node));
 		rb_erase_augmented_cached(&entry->node, &queue->waiting, &latest_callbacks);
 	} else {
 		rb_erase_cached(&entry->node, &queue->due);

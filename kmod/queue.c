@@ -254,8 +254,9 @@ static void commit(struct ontime_queue *queue, const struct ontime_call *call,
 	spin_lock_irq(&queue->lock);
 	ontime_unlink(queue, entry);
 	if (entry->period) {
-		entry->deadline =
-			ontime_add((u64)entry->deadline + missed * entry->period, entry->period);
+		ktime_t last = (ktime_t)((u64)entry->deadline + missed * entry->period);
+
+		entry->deadline = ontime_add(last, entry->period);
 		ontime_link(queue, entry);
 	}
 	spin_unlock_irq(&queue->lock);
@@ -295,9 +296,9 @@ int ontime_deliver(struct ontime_queue *queue, const struct ontime_call *call, s
 	copied = copy_to_iter(events, count * sizeof(*events), to);
 	iov_iter_revert(to, copied % sizeof(*events));
 	copied /= sizeof(*events);
-	for (unsigned int i = 0; i < copied; i++)
+	for (unsigned int i = 0; i < count && i < copied; i++)
 		commit(queue, call, entries[i], events[i].missed);
-	return count && !copied ? -EFAULT : copied;
+	return count && !copied ? -EFAULT : (int)copied;
 }
 
 int ontime_cancel(struct ontime_queue *queue, u64 key, bool forget)

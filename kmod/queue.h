@@ -60,6 +60,7 @@ struct ontime_queue {
 
 	spinlock_t lock; /* against the timer, for all below */
 	struct rb_root_cached waiting;
+	struct ontime_entry *last; /* in it, unless it is empty */
 	struct rb_root_cached due;
 	u32 nr_due;
 	ktime_t armed; /* the timer fires by then */
