@@ -29,7 +29,7 @@ static void work(int kq, int number)
 int main(void)
 {
 	struct ontime_kq_entry entries[JOBS + WORKERS] = { 0 };
-	int kq = ontime_kq_open(0);
+	int kq = ontime_kq_open(CLOCK_MONOTONIC);
 	pid_t first = 0;
 
 	if (kq < 0) {

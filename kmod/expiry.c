@@ -81,7 +81,7 @@ void ontime_link(struct ontime_queue *queue, struct ontime_entry *entry)
 	     above = rb_parent(above))
 		ontime_entry_of(above)->subtree_latest = latest;
 
-	entry->state = ONTIME_WAITING;
+	entry->due = false;
 	entry->subtree_latest = latest;
 	rb_link_node(&entry->node, parent, link);
 	rb_insert_augmented_cached(&entry->node, &queue->waiting,
@@ -90,7 +90,7 @@ void ontime_link(struct ontime_queue *queue, struct ontime_entry *entry)
 
 void ontime_unlink(struct ontime_queue *queue, struct ontime_entry *entry)
 {
-	if (entry->state == ONTIME_WAITING) {
+	if (!entry->due) {
 		if (entry == queue->last)
 			queue->last = ontime_entry_of(rb_prev(&entry->node));
 		rb_erase_augmented_cached(&entry->node, &queue->waiting, &latest_callbacks);
@@ -108,7 +108,7 @@ unsigned int ontime_expire(struct ontime_queue *queue, ktime_t now, unsigned int
 
 	while (moved < most && (entry = first_waiting(queue)) && entry->deadline <= now) {
 		ontime_unlink(queue, entry);
-		entry->state = ONTIME_DUE;
+		entry->due = true;
 		entry->expired = now;
 		rb_add_cached(&entry->node, &queue->due, ontime_entry_less);
 		trace_ontime_expire(queue->id, entry->data, ontime_key_of(entry), entry->deadline,

@@ -35,7 +35,7 @@ struct ontime_keyed *ontime_key_find(struct ontime_queue *queue, u64 key, ktime_
 	struct rb_node *node = rb_find(&key, &queue->keys, key_compare);
 	struct ontime_keyed *keyed = node ? keyed_of(node) : NULL;
 
-	if (keyed && keyed->entry.state == ONTIME_HELD && keyed->held_until <= monotonic) {
+	if (keyed && keyed->entry.held && keyed->held_until <= monotonic) {
 		ontime_key_free(queue, keyed);
 		return NULL;
 	}
@@ -51,7 +51,7 @@ void ontime_key_add(struct ontime_queue *queue, struct ontime_keyed *keyed)
 /* For a key that is only held, or whose entry has been unlinked. */
 void ontime_key_free(struct ontime_queue *queue, struct ontime_keyed *keyed)
 {
-	if (keyed->entry.state == ONTIME_HELD)
+	if (keyed->entry.held)
 		rb_erase_cached(&keyed->entry.node, &queue->held);
 	rb_erase(&keyed->by_key, &queue->keys);
 	queue->stats.keys_held--;
@@ -81,7 +81,7 @@ void ontime_key_retire(struct ontime_queue *queue, struct ontime_keyed *keyed, k
 		ontime_key_free(queue, keyed);
 		return;
 	}
-	entry->state = ONTIME_HELD;
+	entry->held = true;
 	entry->deadline = keyed->held_until;
 	if (rb_add_cached(&entry->node, &queue->held, ontime_entry_less))
 		plan_reaping(queue, monotonic);

@@ -112,6 +112,7 @@ static void admit(struct ontime_queue *queue, const struct ontime_call *call,
 	entry->slack = record->slack;
 	entry->data = record->data;
 	entry->keyed = record->key;
+	entry->held = false;
 	entry->delivered = false;
 	if (entry->keyed) {
 		struct ontime_keyed *keyed = ontime_keyed_of(entry);
@@ -158,12 +159,13 @@ static int submit_one(struct ontime_queue *queue, const struct ontime_call *call
 {
 	struct ontime_keyed *old = NULL;
 	struct ontime_entry *entry;
+	ktime_t earned = 0;
 
 	if (!is_valid(record))
 		return -EINVAL;
 	if (record->key)
 		old = ontime_key_find(queue, record->key, call->monotonic);
-	if (old && (old->entry.state == ONTIME_HELD || !(record->flags & ONTIME_KQ_REPLACE)))
+	if (old && (old->entry.held || !(record->flags & ONTIME_KQ_REPLACE)))
 		return -EEXIST;
 	if (!old && !has_room(queue, call))
 		return -ENOSPC;
@@ -172,10 +174,17 @@ static int submit_one(struct ontime_queue *queue, const struct ontime_call *call
 		return -ENOMEM;
 
 	if (old) {
+		earned = old->entry.delivered ? old->held_until : 0;
 		withdraw(queue, &old->entry);
 		ontime_key_free(queue, old);
 	}
 	admit(queue, call, record, entry);
+	/* A periodic entry that was read has a hold, which a replacement does not end. */
+	if (earned > call->monotonic) {
+		entry->delivered = true;
+		ontime_keyed_of(entry)->held_until =
+			max(ontime_keyed_of(entry)->held_until, earned);
+	}
 	spin_lock_irq(&queue->lock);
 	ontime_link(queue, entry);
 	spin_unlock_irq(&queue->lock);
@@ -276,7 +285,7 @@ static void commit(struct ontime_queue *queue, const struct ontime_call *call,
  * leaves the queue only once all of its event is there. The caller must then have the queue
  * settled.
  */
-int ontime_deliver(struct ontime_queue *queue, const struct ontime_call *call, struct iov_iter *to)
+int ontime_deliver(struct ontime_queue *queue, struct ontime_call *call, struct iov_iter *to)
 {
 	struct ontime_kq_event *events = queue->events;
 	struct ontime_entry *entries[ONTIME_CHUNK], *entry;
@@ -285,6 +294,7 @@ int ontime_deliver(struct ontime_queue *queue, const struct ontime_call *call, s
 
 	/* After this, the first @room of those that are due are the first of all. */
 	spin_lock_irq(&queue->lock);
+	call->now = ontime_clock_read(queue->clock);
 	ontime_expire(queue, call->now, room);
 	for (entry = ontime_entry_of(rb_first_cached(&queue->due)); entry && count < room;
 	     entry = ontime_entry_of(rb_next(&entry->node))) {
@@ -305,7 +315,7 @@ int ontime_cancel(struct ontime_queue *queue, u64 key, bool forget)
 {
 	ktime_t monotonic = ktime_get();
 	struct ontime_keyed *keyed = ontime_key_find(queue, key, monotonic);
-	bool pending = keyed && keyed->entry.state != ONTIME_HELD;
+	bool pending = keyed && !keyed->entry.held;
 
 	if (!key)
 		return -EINVAL;
@@ -325,7 +335,7 @@ static void free_tree(struct ontime_queue *queue, struct rb_root *root)
 	struct ontime_entry *entry, *next;
 
 	rbtree_postorder_for_each_entry_safe(entry, next, root, node) {
-		if (entry->state != ONTIME_HELD)
+		if (!entry->held)
 			count_cancel(queue, entry);
 		ontime_entry_free(queue, entry);
 		cond_resched();

@@ -18,7 +18,7 @@
 
 /* Times in here are the host's, whatever the time namespace of the caller. */
 struct ontime_entry {
-	struct rb_node node; /* in the tree that its state names */
+	struct rb_node node; /* among those that wait, are due, or are held */
 	ktime_t deadline;    /* once it is only a held key: when that lapses, on CLOCK_MONOTONIC */
 	union {
 		ktime_t subtree_latest; /* waiting: the least deadline plus slack from here down */
@@ -27,7 +27,8 @@ struct ontime_entry {
 	s64 period;
 	s64 slack;
 	u64 data;
-	enum { ONTIME_WAITING, ONTIME_DUE, ONTIME_HELD } state;
+	bool due;  /* under the spinlock */
+	bool held; /* it is over, and only stands for its key */
 	bool keyed;
 	bool delivered;
 };
@@ -68,7 +69,7 @@ struct ontime_queue {
 	wait_queue_head_t readers;
 };
 
-/* The clocks, as they were at the start of one system call. */
+/* The clocks, as one system call sees them. A write keeps those of its start. */
 struct ontime_call {
 	ktime_t now;
 	ktime_t monotonic;
@@ -123,7 +124,7 @@ void ontime_call_begin(const struct ontime_queue *queue, struct ontime_call *cal
 void ontime_entry_free(struct ontime_queue *queue, struct ontime_entry *entry);
 int ontime_submit(struct ontime_queue *queue, const struct ontime_call *call,
 		  const struct ontime_kq_entry *records, unsigned int count, unsigned int *taken);
-int ontime_deliver(struct ontime_queue *queue, const struct ontime_call *call, struct iov_iter *to);
+int ontime_deliver(struct ontime_queue *queue, struct ontime_call *call, struct iov_iter *to);
 int ontime_cancel(struct ontime_queue *queue, u64 key, bool forget);
 void ontime_clear(struct ontime_queue *queue);
 int ontime_set_clock(struct ontime_queue *queue, clockid_t clock);

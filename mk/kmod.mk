@@ -19,7 +19,7 @@ DKMS_DIR     = $(DESTDIR)/usr/src/ontime-$(VERSION)
 UDEV_RULES   = $(DESTDIR)/usr/lib/udev/rules.d/60-ontime.rules
 SYSUSERS     = $(DESTDIR)/usr/lib/sysusers.d/ontime.conf
 
-.PHONY: kmod modules_install dkms_install udev_install
+.PHONY: kmod modules_install dkms_install udev_install kmod_uninstall
 kmod:
 	$(call kbuild,$(KDIR),$(KMOD_DIR),modules)
 
@@ -31,6 +31,13 @@ dkms_install: udev_install
 	for file in $(KMOD_SRCS); do install -D -m 644 $$file "$(DKMS_DIR)/$$file" || exit; done
 	sed 's/@VERSION@/$(VERSION)/' kmod/dkms.conf.in >'$(DKMS_DIR)/dkms.conf'
 	$(if $(DESTDIR),,dkms install ontime/$(VERSION))
+
+# Undoes either way. The group stays, as files may belong to it.
+kmod_uninstall:
+	$(if $(DESTDIR),,[ ! -d '$(DKMS_DIR)' ] || dkms remove --all ontime/$(VERSION))
+	rm -rf '$(DKMS_DIR)' '$(UDEV_RULES)' '$(SYSUSERS)'
+	rm -f '$(DESTDIR)'/lib/modules/*/extra/ontime.ko* '$(DESTDIR)'/lib/modules/*/updates/ontime.ko*
+	$(if $(DESTDIR),,depmod)
 
 udev_install:
 	install -D -m 644 kmod/60-ontime.rules '$(UDEV_RULES)'

@@ -26,17 +26,16 @@ static int result_of(ssize_t ret)
 	return ret < 0 ? -errno : (int)ret;
 }
 
-int ontime_kq_open(uint64_t clock)
+int ontime_kq_open(int clock)
 {
-	int32_t id = clock == ONTIME_BOOTTIME ? CLOCK_BOOTTIME : CLOCK_REALTIME;
 	int kq, err;
 
-	if (clock && clock != ONTIME_BOOTTIME && clock != ONTIME_REALTIME)
+	if (clock != CLOCK_MONOTONIC && clock != CLOCK_BOOTTIME && clock != CLOCK_REALTIME)
 		return -EINVAL;
 	kq = result_of(open(ONTIME_KQ_DEVICE, O_RDWR | O_CLOEXEC));
 	if (kq < 0)
 		return kq == -ENOENT || kq == -ENXIO ? -ENODEV : kq;
-	err = clock ? result_of(ioctl(kq, ONTIME_KQ_SET_CLOCK, &id)) : 0;
+	err = clock == CLOCK_MONOTONIC ? 0 : result_of(ioctl(kq, ONTIME_KQ_SET_CLOCK, &clock));
 	if (err)
 		close(kq);
 	return err ?: kq;

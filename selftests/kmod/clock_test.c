@@ -64,7 +64,7 @@ TEST(queue_on_the_wall_clock_follows_its_steps)
 	struct ontime_kq_entry entry = { .when = clock_read(REALTIME) + HOUR,
 					 .flags = ONTIME_KQ_AT };
 	struct ontime_kq_event event;
-	int kq = ontime_kq_open(ONTIME_REALTIME);
+	int kq = ontime_kq_open(CLOCK_REALTIME);
 
 	NEED_OWN_MACHINE();
 	ASSERT_EQ(0, ontime_kq_add(kq, &entry));
@@ -104,7 +104,7 @@ static bool waits_in_its_own_time(int kq, enum clock clock)
 
 TEST(queue_speaks_to_each_caller_in_its_own_time_namespace)
 {
-	int kq = ontime_kq_open(0), status;
+	int kq = ontime_kq_open(CLOCK_MONOTONIC), status;
 
 	if (kq == -ENODEV)
 		SKIP(return, "ontime.ko is not loaded");
@@ -112,7 +112,7 @@ TEST(queue_speaks_to_each_caller_in_its_own_time_namespace)
 		ASSERT_TRUE(shift_children(seconds));
 		if (!fork())
 			_Exit(!waits_in_its_own_time(kq, MONOTONIC) ||
-			      !waits_in_its_own_time(ontime_kq_open(ONTIME_BOOTTIME), BOOTTIME));
+			      !waits_in_its_own_time(ontime_kq_open(CLOCK_BOOTTIME), BOOTTIME));
 		wait(&status);
 		EXPECT_EQ(0, status);
 		EXPECT_TRUE(waits_in_its_own_time(kq, MONOTONIC));

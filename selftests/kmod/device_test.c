@@ -21,7 +21,7 @@ TEST_F(device, layout_and_limits_are_as_published)
 	EXPECT_EQ(1, info.abi);
 	EXPECT_EQ(64, info.entry_size);
 	EXPECT_EQ(48, info.event_size);
-	EXPECT_EQ(7, info.entry_flags);
+	EXPECT_EQ(0x10021, info.entry_flags);
 	EXPECT_EQ(CLOCK_MONOTONIC, info.clock);
 	EXPECT_GE(info.max_entries, 1000000);
 	EXPECT_EQ(64, sizeof(struct ontime_kq_entry));
@@ -106,6 +106,30 @@ TEST_F(device, periodic_entry_counts_what_it_missed_and_stays_in_phase)
 						  MS(3) * (int64_t)(events[i - 1].missed + 1));
 		usleep(i * 500);
 	}
+}
+
+TEST_F(device, periodic_entries_stay_in_order_as_they_are_set_again)
+{
+	int64_t last = 0;
+
+	for (int i = 0; i < 100; i++)
+		entries[i] = *ENTRY(.period = 20000 + i * 7919);
+	ASSERT_EQ(100, put(self->fd, entries, 100));
+	for (int count = 0, n; count < 60000; count += n) {
+		n = get(self->fd, events, 300);
+		ASSERT_GT(n, 0);
+		for (int i = 0; i < n; last = events[i++].deadline)
+			ASSERT_GE(events[i].deadline, last);
+	}
+}
+
+TEST_F(device, replacement_keeps_the_hold_that_a_read_has_earned)
+{
+	ADD(.key = 1, .period = HOUR, .key_hold = HOUR, .data = 1);
+	EXPECT_EQ(1, next(self->fd));
+	EXPECT_EQ(1, ADD(.key = 1, .when = HOUR, .flags = ONTIME_KQ_REPLACE));
+	EXPECT_EQ(0, by_key(self->fd, ONTIME_KQ_CANCEL, 1));
+	EXPECT_EQ(-EEXIST, ADD(.key = 1));
 }
 
 TEST_F(device, tiny_period_and_unread_entries_stop_the_timer)

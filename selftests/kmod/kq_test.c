@@ -20,7 +20,7 @@ static struct ontime_kq_event events[1024];
 
 TEST_F(device, each_call_reaches_the_device)
 {
-	int kq = ontime_kq_open(ONTIME_REALTIME);
+	int kq = ontime_kq_open(CLOCK_REALTIME);
 	struct ontime_kq_stats stats;
 	struct ontime_kq_info info;
 	int64_t start = now();
@@ -223,7 +223,7 @@ TEST_F_TIMEOUT(device, memory_is_charged_to_the_cgroup_and_freed_at_close, 300)
 	ASSERT_TRUE(write_file(CGROUP "/memory.max", "6M"));
 	ASSERT_TRUE(write_file(CGROUP "/cgroup.procs", "0"));
 	before = read_number(CGROUP "/memory.current");
-	kq = ontime_kq_open(0);
+	kq = ontime_kq_open(CLOCK_MONOTONIC);
 	while ((ret = ontime_kq_add_batch(kq, entries, 1000)) > 0)
 		count += ret;
 	close(kq);

@@ -86,7 +86,8 @@ static struct ontime_kq_entry random_entry(uint64_t *seed, uint64_t data)
 	if (random_below(seed, 2)) {
 		entry.key = 1 + random_below(seed, KEYS - 1);
 		entry.key_hold = random_below(seed, 4) ? 0 : ONTIME_KQ_NEVER;
-		entry.flags |= random_below(seed, 4) << 1;
+		entry.flags |= random_below(seed, 2) ? ONTIME_KQ_REPLACE : 0;
+		entry.flags |= random_below(seed, 2) ? ONTIME_KQ_SKIP_DUPLICATE : 0;
 	}
 	return entry;
 }

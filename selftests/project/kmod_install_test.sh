@@ -23,4 +23,6 @@ MAKEFLAGS='' dkms build -m ontime -v "${version#*-}" -k "$release" --kernelsourc
 	--sourcetree "$root/usr/src" --dkmstree "$scratch/dkms" --installtree "$root/lib/modules" \
 	2>&1 | sed 's/^/# /'
 prints dkms_builds_it ontime sh -c "modinfo -F name $scratch/dkms/ontime/*/$release/*/module/ontime.ko*"
+prints kmod_uninstall '' staged kmod_uninstall
+prints nothing_is_left '' find "$root" -name '*ontime*'
 finish

@@ -33,7 +33,7 @@ mkdir -p "$root/lib/x86_64-linux-gnu"
 	cc -print-file-name=libgcc_s.so.1
 } | sort -u | while read -r library; do
 	case $library in
-	*/ld-linux*) install -D "$library" "$root$library" ;;
+	*/ld-linux* | */lib32/* | */i386-*) install -D "$library" "$root$library" ;;
 	*) install "$library" "$root/lib/x86_64-linux-gnu" ;;
 	esac
 done
@@ -54,8 +54,12 @@ done
 
 status=$(sed -n 's/^guest: job status \([0-9]*\).*/\1/p' "$log")
 if ! grep -aq '^guest: clean' "$log"; then
-	tail -n 80 "$log" >&2
-	echo "The guest did not finish, or its kernel complained. The console is in $log." >&2
+	sed '1,/^guest: started/d' "$log" | tail -n 80 >&2
+	if [[ $status ]]; then
+		echo "The guest's kernel complained, or kept the module. The console is in $log." >&2
+	else
+		echo "The guest crashed, or passed the VM_TIMEOUT of ${VM_TIMEOUT:-600} s. The console is in $log." >&2
+	fi
 	exit 125
 fi
 exit "$status"

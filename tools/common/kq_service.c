@@ -38,7 +38,7 @@ const char *kq_cure(int err)
 
 int must_open_kq(void)
 {
-	int kq = ontime_kq_open(0);
+	int kq = ontime_kq_open(CLOCK_MONOTONIC);
 
 	if (kq < 0)
 		die("cannot use kmod: %s; %s", kq_why(kq), kq_cure(kq));

@@ -123,7 +123,8 @@ static struct backend_report report_on(enum ontime_backend backend)
 static struct backend_report report_on_module(void)
 {
 	struct backend_report report = { .name = "kmod" };
-	int kq = ontime_kq_open(0), err = kq < 0 ? kq : ontime_kq_get_info(kq, &report.module);
+	int kq = ontime_kq_open(CLOCK_MONOTONIC),
+	    err = kq < 0 ? kq : ontime_kq_get_info(kq, &report.module);
 
 	if (err) {
 		report.why = kq_why(err);

@@ -19,9 +19,10 @@
 /* As when: the entry never comes due. As key_hold: until the key is forgotten. */
 #define ONTIME_KQ_NEVER 0x7fffffffffffffffLL
 
-#define ONTIME_KQ_AT		 (1U << 0) /* when is a time on the clock, not a delay */
-#define ONTIME_KQ_REPLACE	 (1U << 1) /* take the place of a pending entry with this key */
-#define ONTIME_KQ_SKIP_DUPLICATE (1U << 2) /* count a held key and go on, with no EEXIST */
+/* A flag of libontime's timers that is used here by mistake means the same, or is refused. */
+#define ONTIME_KQ_AT		 (1U << 0)  /* when is a time on the clock, not a delay */
+#define ONTIME_KQ_REPLACE	 (1U << 5)  /* take the place of a pending entry with this key */
+#define ONTIME_KQ_SKIP_DUPLICATE (1U << 16) /* count a held key, and go on */
 
 /**
  * struct ontime_kq_entry - What write() takes, any whole number at a time.

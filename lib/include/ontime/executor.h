@@ -32,7 +32,8 @@ struct ontime_work {
  *        then uses it instead, so that a timer which is cancelled or moved leaves nothing behind.
  * @retract: Take back work that has not been started or dropped, and return true; neither is then
  *           ever done. For any other work, return false. It is called under a lock of the
- *           scheduler, so it must be brief and must not call the scheduler.
+ *           scheduler, so it must be brief and must not call the scheduler. Call run and drop
+ *           with no lock held that it takes.
  * @post_at: Optional, with @post. For work that is to start at a monotonic deadline, a few
  *           milliseconds away at most. It saves the scheduler's thread a wake-up for each timer.
  *           After any error the scheduler keeps the timer, and uses @prepare and @post.

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A delay queue in the kernel, which needs the module ontime.ko. <linux/ontime.h> has its structs.
+ * A kernel queue (kq) of timers, which needs the module ontime.ko. <linux/ontime.h> has its
+ * structs.
  *
  * A queue is a file descriptor and nothing more. So it can be polled, it works in a forked child
  * and wherever else it is passed, and it lasts until the last copy is closed with close().
@@ -9,20 +10,20 @@
 #define ONTIME_KQ_H
 
 #include <linux/ontime.h>
+#include <time.h>
 
 #include <ontime/base.h>
-#include <ontime/timer.h>
 
 struct io_uring_sqe;
 
 /**
  * ontime_kq_open() - Make a queue.
- * @clock: 0 for CLOCK_MONOTONIC, ONTIME_BOOTTIME or ONTIME_REALTIME.
+ * @clock: CLOCK_MONOTONIC, CLOCK_BOOTTIME or CLOCK_REALTIME, as for timerfd_create().
  *
  * Return: Its descriptor, which is close-on-exec; -ENODEV if the module is not loaded; -EACCES
  * without the right to /dev/ontime; -EINVAL; or another error of open().
  */
-ONTIME_API int ontime_kq_open(uint64_t clock);
+ONTIME_API int ontime_kq_open(int clock);
 
 /**
  * ontime_kq_add() - Add an entry.
@@ -51,7 +52,8 @@ ONTIME_API int ontime_kq_add_batch(int kq, const struct ontime_kq_entry *entries
  * @n: The most to take, at least 1. Workers that share a queue should each take few.
  * @timeout: How long to wait for the first at most, whether or not @kq has O_NONBLOCK.
  *
- * Return: How many it took; -ETIMEDOUT; -EINTR if a signal handler ended the wait; or -EINVAL.
+ * Return: How many it took; -ETIMEDOUT; -EINTR if a signal handler ended the wait, which SA_RESTART
+ * prevents only for ONTIME_NEVER; or -EINVAL.
  */
 ONTIME_API int ontime_kq_read(int kq, struct ontime_kq_event *events, size_t n, int64_t timeout);
 
@@ -115,6 +117,8 @@ ONTIME_API void ontime_kq_prep_add(struct io_uring_sqe *sqe, int kq,
  * @kq: The queue, which should not have O_NONBLOCK.
  * @events: Receives them, and must last until the completion.
  * @n: The most to take.
+ *
+ * Keep one such read waiting on a queue. The kernel starts helper threads for reads that compete.
  */
 ONTIME_API void ontime_kq_prep_read(struct io_uring_sqe *sqe, int kq,
 				    struct ontime_kq_event *events, size_t n);
