@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0
 # The scheduler in real time, in a time namespace that is ahead and in one that is behind.
 for seconds in 86400 -2; do

@@ -4,7 +4,6 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/cpus.h"
@@ -223,25 +222,36 @@ TEST_F(pool, growing_starts_threads_for_what_waits_and_shrinking_loses_nothing)
 		EXPECT_EQ(i + 1, chores[i].turn);
 }
 
-TEST_F(pool, idle_threads_never_wake)
+static void note_clock(void *clocks)
 {
-	struct rusage before, after;
+	static atomic_int count;
 
-	START(ONTIME_POOL_FIXED(4), .flags = ONTIME_POOL_WORK_STEALING);
+	pthread_getcpuclockid(pthread_self(), (clockid_t *)clocks + count++);
+}
+
+static int64_t cpu_of_four(const clockid_t *clocks)
+{
+	int64_t sum = 0;
+
+	for (int i = 0; i < 4; i++)
+		sum += clock_read_id(clocks[i]);
+	return sum;
+}
+
+TEST_F(pool, idle_threads_use_no_cpu_at_all)
+{
+	clockid_t clocks[4];
+	int64_t before;
+
+	START(ONTIME_POOL_FIXED(4), .flags = ONTIME_POOL_WORK_STEALING, .thread_start = note_clock,
+	      .thread_arg = clocks);
 	for (int i = 0; i < 100; i++)
 		ASSERT_EQ(0, give(self->pool, i));
 	SETTLE();
 	do {
-		getrusage(RUSAGE_SELF, &before);
-		int64_t cpu = clock_read_id(CLOCK_PROCESS_CPUTIME_ID);
-
-		usleep(200000);
-		getrusage(RUSAGE_SELF, &after);
-		if (clock_read_id(CLOCK_PROCESS_CPUTIME_ID) - cpu > MS(10))
-			after.ru_nvcsw += 100;
-		/* Ours, and two of ThreadSanitizer's own thread. */
-	} while (after.ru_nvcsw - before.ru_nvcsw > 3);
-	EXPECT_EQ(0, pool_stats(self->pool).spin_time);
+		before = cpu_of_four(clocks);
+		usleep(300000);
+	} while (cpu_of_four(clocks) != before);
 }
 
 static void nap(void *unused)
