@@ -39,6 +39,7 @@ endif
 include mk/rules.mk
 include mk/lib.mk
 include mk/tools.mk
+include mk/trace.mk
 include mk/install.mk
 include mk/kmod.mk
 include mk/test.mk

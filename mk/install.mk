@@ -15,8 +15,9 @@ PC_PATHS = { printf 'prefix='; realpath -ms '$(PREFIX)'; printf 'libdir='; realp
 	printf 'includedir='; realpath -ms '$(INCLUDEDIR)'; } | sed 's/[ "\#\\]/\\&/g'
 
 .PHONY: install uninstall
-install: $(LIBS) $(O)/bin/ontime
-	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/bin/ontime
+install: $(LIBS) $(O)/bin/ontime $(TRACE_TOOL)
+	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/bin/ontime $(TRACE_TOOL)
+	$(if $(TRACE_TOOL),install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/ontime' $(BPF_OBJS))
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(SHARED) $(O)/lib/libontime.a
 	ln -sf $(notdir $(SHARED)) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
 	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libontime.so'
@@ -28,9 +29,10 @@ install: $(LIBS) $(O)/bin/ontime
 	$(LDCONFIG)
 
 uninstall:
-	rm -f '$(DESTDIR)$(BINDIR)/ontime'
+	rm -f '$(DESTDIR)$(BINDIR)/ontime' '$(DESTDIR)$(BINDIR)/ontime-trace'
+	rm -f $(foreach f,$(notdir $(BPF_OBJS)),'$(DESTDIR)$(LIBDIR)/ontime/$(f)')
 	rm -f $(foreach f,$(notdir $(SHARED) $(LIBS)) $(SONAME) pkgconfig/ontime.pc,'$(DESTDIR)$(LIBDIR)/$(f)')
 	rm -f $(foreach f,$(HEADERS:lib/include/%=%) linux/ontime.h,'$(DESTDIR)$(INCLUDEDIR)/$(f)')
-	[ ! -d '$(DESTDIR)$(INCLUDEDIR)/ontime' ] || \
-		rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(INCLUDEDIR)/ontime'
+	for folder in '$(DESTDIR)$(INCLUDEDIR)/ontime' '$(DESTDIR)$(LIBDIR)/ontime'; do \
+		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
 	$(LDCONFIG)

@@ -19,11 +19,16 @@ $(SHARED): $(LIB_OBJS) lib/libontime.map
 $(O)/lib/libontime.so: $(SHARED)
 	$(Q)ln -sf $(<F) $(@D)/$(SONAME) && ln -sf $(SONAME) $@
 
+# The linker keeps one copy of this for all the probes of a program, which need not be ours.
+SDT_BASE := _.stapsdt.base
+
 # One object, so that only the public names are left to clash with a program's own.
 $(O)/lib/libontime.a: $(LIB_OBJS)
 	$(call say,AR)
 	$(Q)$(CC) -r -nostdlib -o $(O)/obj/libontime.o $^
 	$(Q)$(OBJCOPY) --localize-hidden $(O)/obj/libontime.o
+	$(Q)$(OBJCOPY) --globalize-symbol=$(SDT_BASE) $(O)/obj/libontime.o
+	$(Q)$(OBJCOPY) --weaken-symbol=$(SDT_BASE) $(O)/obj/libontime.o
 	$(Q)rm -f $@ && $(AR) rcs $@ $(O)/obj/libontime.o
 
 $(INNER_LIB): $(LIB_OBJS)

@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: MIT
 
-SRCS	 := $(LIB_SRCS) $(COMMON_SRCS) $(ONTIME_SRCS) $(BENCH_SRCS) $(EXAMPLE_SRCS)
-ALL_SRCS := $(SRCS) $(TEST_SRCS) $(SUPPORT_SRCS)
+SRCS	 := $(LIB_SRCS) $(COMMON_SRCS) $(ONTIME_SRCS) $(BENCH_SRCS) $(TRACE_SRCS) $(EXAMPLE_SRCS)
+ALL_SRCS := $(SRCS) $(TEST_SRCS) $(SUPPORT_SRCS) selftests/trace/planted.c
 C_FILES	 := $(shell find lib kmod uapi tools examples selftests -name '*.[ch]' -o -name '*.cc')
 SCRIPTS	 := .ci/run $(shell find scripts selftests -name '*.sh')
 
 TIDY   := $(addprefix tidy/,$(ALL_SRCS))
 CHECKS := $(addprefix check/,$(SRCS))
 
-.PHONY: lint format lint-c++ lint-checkpatch lint-format lint-shell $(TIDY) $(CHECKS)
-lint: $(KERNELS:%=lint-kmod-%) lint-checkpatch lint-c++ lint-format lint-shell $(CHECKS) $(TIDY)
+.PHONY: lint format lint-bpf lint-c++ lint-checkpatch lint-format lint-shell $(TIDY) $(CHECKS)
+lint: $(KERNELS:%=lint-kmod-%) lint-checkpatch lint-bpf lint-c++ lint-format lint-shell $(CHECKS) $(TIDY)
 	@echo 'lint: clean'
 
 format:
@@ -22,6 +22,10 @@ lint-c++:
 	$(Q)g++ $(CXX_LANGUAGE) -Werror -fsyntax-only $(TBB_SRC)
 	$(Q)clang++ $(CXX_LANGUAGE) -Werror -fsyntax-only $(TBB_SRC)
 	$(Q)out=$$(clang-tidy --quiet $(filter %.cc,$(C_FILES)) -- $(CXX_LANGUAGE) 2>&1) || { echo "$$out"; false; }
+
+lint-bpf:
+	$(Q)clang $(BPF_FLAGS) -Werror -fsyntax-only $(BPF_SRCS)
+	$(Q)out=$$(clang-tidy --quiet $(BPF_SRCS) -- $(BPF_FLAGS) 2>&1) || { echo "$$out"; false; }
 
 # Any output is a warning.
 lint-kmod-%: $(CACHE)/kernel-%/vmlinuz

@@ -39,4 +39,5 @@ $(O)/obj/%.o: %.cc mk/rules.mk
 
 .PHONY: core-packages
 core-packages:
-	$(if $(call have,liburing.h csv.h),,$(error liburing or libcsv is missing: run `make deps`))
+	$(if $(call have,liburing.h csv.h $(if $(findstring ONTIME_NO_PROBES,$(CPPFLAGS)),,sys/sdt.h)),, \
+		$(error liburing, libcsv or sys/sdt.h is missing: run `make deps`))

@@ -8,7 +8,7 @@ HARNESS	      := $(KSELFTEST_DIR)/kselftest_harness.h
 TEST_SRCS    := $(wildcard selftests/*/*_test.c)
 SUPPORT_SRCS := $(wildcard selftests/support/*.c)
 TEST_NAMES   := $(filter-out selftests/kmod/%,$(TEST_SRCS:%.c=%))
-TEST_SCRIPTS := $(filter-out selftests/kmod/%,$(wildcard selftests/*/*_test.sh))
+TEST_SCRIPTS := $(filter-out selftests/kmod/% selftests/trace/%,$(wildcard selftests/*/*_test.sh))
 TEST_FLAGS   := -isystem $(KSELFTEST_DIR) -Iselftests
 
 # What the harness's macros would warn of.
@@ -18,9 +18,13 @@ HARNESS_QUIRKS := -Wno-sign-compare -Wno-missing-prototypes
 WRAPPED := malloc calloc aligned_alloc reallocarray strdup mmap munmap pthread_create \
 	   eventfd_write io_uring_submit io_uring_submit_and_wait
 
+# For a bpftool that has autoattach.
+BPFTOOL_SOURCE := $(addprefix tools/,bpf/bpftool lib/bpf include arch/x86/include build scripts) \
+		  kernel/bpf/disasm.c kernel/bpf/disasm.h scripts/bpf_doc.py
+
 $(SOURCE_PARTS)/tools/testing/selftests/kselftest_harness.h:
 	scripts/fetch-source.sh $(SOURCE_PARTS) \
-		$(addprefix scripts/,checkpatch.pl spelling.txt const_structs.checkpatch) \
+		$(addprefix scripts/,checkpatch.pl spelling.txt const_structs.checkpatch) $(BPFTOOL_SOURCE) \
 		$(addprefix tools/testing/selftests/,kselftest.h kselftest_harness.h kselftest run_kselftest.sh)
 
 $(call objects,$(TEST_SRCS) $(SUPPORT_SRCS)): ALL_CFLAGS += $(TEST_FLAGS) $(HARNESS_QUIRKS)

@@ -26,18 +26,38 @@ $(O)/selftests/kmod/device32_test: selftests/kmod/device_test.c selftests/kmod/d
 	$(call say,CC)
 	$(Q)$(CC) -m32 -static $(ALL_CFLAGS) $(TEST_FLAGS) $(HARNESS_QUIRKS) -o $@ $<
 
+PLANTED	    := $(addprefix $(O)/selftests/trace/,planted planted-shared)
+NEW_BPFTOOL := $(CACHE)/bpftool/bpftool
+
+$(O)/selftests/trace/planted: $(O)/obj/selftests/trace/planted.o $(O)/lib/libontime.a
+	$(call link,-luring)
+
+$(O)/selftests/trace/planted-shared: $(O)/obj/selftests/trace/planted.o $(O)/lib/libontime.so
+	$(call link,-L$(O)/lib -lontime -Xlinker -rpath='$$ORIGIN')
+
+$(NEW_BPFTOOL): | $(HARNESS)
+	$(call say,MAKE)
+	$(Q)env -u MAKEFLAGS -u MAKELEVEL -u O -u V make -s -j$$(nproc) -C $(KSELFTEST_DIR)/../../bpf/bpftool \
+		OUTPUT=$(abspath $(@D))/ EXTRA_CFLAGS=-O0 \
+		$(patsubst %,feature-%=0,clang-bpf-co-re llvm libbfd libbfd-liberty libbfd-liberty-z libcap) >/dev/null
+
 INSTALL_PATH ?= $(O)/kselftest
 KSELFTESTS   := $(addprefix $(O)/selftests/kmod/,device_test device32_test kq_test clock_test) \
-		$(wildcard selftests/kmod/*_test.sh) \
+		$(wildcard selftests/kmod/*_test.sh selftests/trace/*_test.sh) \
 		$(addprefix $(O)/,$(filter selftests/sched/% selftests/wake/%,$(TEST_NAMES)))
 
 # stress_test is there to be asked for, as it needs a checking kernel.
 .PHONY: kselftest-install
-kselftest-install: $(KSELFTESTS) $(O)/selftests/kmod/stress_test $(O)/bin/ontime $(O)/examples/workers | $(HARNESS)
+kselftest-install: $(KSELFTESTS) $(O)/selftests/kmod/stress_test $(O)/bin/ontime $(O)/examples/workers \
+		   $(O)/bin/ontime-trace $(PLANTED) $(NEW_BPFTOOL) | $(HARNESS)
 	$(Q)install -D -t '$(INSTALL_PATH)' $(KSELFTEST_DIR)/run_kselftest.sh
 	$(Q)install -D -t '$(INSTALL_PATH)/kselftest' $(addprefix $(KSELFTEST_DIR)/kselftest/,runner.sh prefix.pl)
 	$(Q)install -D -t '$(INSTALL_PATH)/ontime' $(KSELFTESTS)
-	$(Q)install -D -t '$(INSTALL_PATH)/ontime/bin' $(O)/bin/ontime $(O)/examples/workers
+	$(Q)install -D -t '$(INSTALL_PATH)/ontime/bin' $(O)/bin/ontime $(O)/examples/workers \
+		$(O)/bin/ontime-trace $(PLANTED) $(O)/lib/$(SONAME) $(BPFTOOL)
+	$(Q)install -D -t '$(INSTALL_PATH)/ontime/bin/new' $(NEW_BPFTOOL)
+	$(Q)install -m 644 -t '$(INSTALL_PATH)/ontime' $(O)/bpf/kmod.bpf.o
+	$(Q)sed -n '/^```sh/,/^```/{ /^```/d; s|/usr/local/lib/ontime/||; p; }' docs/tracing.md >'$(INSTALL_PATH)/ontime/walk.sh'
 	$(Q)install -D -t '$(INSTALL_PATH)/ontime-stress' $(O)/selftests/kmod/stress_test
 	$(Q)install -m 644 -t '$(INSTALL_PATH)/ontime' selftests/kmod/config selftests/kmod/settings selftests/support/tap.sh
 	$(Q)install -m 644 -t '$(INSTALL_PATH)/ontime-stress' selftests/kmod/settings

@@ -3,12 +3,13 @@
 # Install those Debian packages that the given make goals need and that are missing.
 set -eu
 
-core='gcc libc6-dev binutils liburing-dev libcsv-dev'
+core='gcc libc6-dev binutils liburing-dev libcsv-dev systemtap-sdt-dev'
+bpf='clang bpftool libbpf-dev libelf-dev zlib1g-dev'
 peers='libevent-dev libev-dev libuv1-dev libsystemd-dev libglib2.0-dev libtbb-dev g++ pkgconf'
 java='default-jdk-headless libnetty-java'
 harness='xz-utils'
 kbuild='xz-utils kmod libelf1 pahole'
-guests="$kbuild qemu-system-x86 busybox-static cpio jq gcc-multilib"
+guests="$kbuild $bpf qemu-system-x86 busybox-static cpio jq gcc-multilib"
 
 wanted=$core
 for goal; do
@@ -16,8 +17,9 @@ for goal; do
 	test) wanted="$wanted $peers $java $harness $guests spin dkms" ;;
 	vmtest) wanted="$wanted $guests" ;;
 	vmtest-debug) wanted="$wanted $guests flex bison bc libelf-dev" ;;
-	lint | format) wanted="$wanted $peers $kbuild clang clang-format clang-tidy sparse shellcheck" ;;
+	lint | format) wanted="$wanted $peers $kbuild $bpf clang-format clang-tidy sparse shellcheck" ;;
 	bench | vmbench) wanted="$wanted $peers $java $guests" ;;
+	trace | install) wanted="$wanted $bpf" ;;
 	kmod | modules_install) wanted="$wanted kmod" ;;
 	dkms_install) wanted="$wanted dkms" ;;
 	esac

@@ -45,6 +45,7 @@ int agenda_add(struct ontime_pool *pool, int64_t deadline, const struct task *ta
 	for (; at && entry(agenda, at - 1)->deadline > deadline; at--)
 		*entry(agenda, at) = *entry(agenda, at - 1);
 	*entry(agenda, at) = (struct appointment){ .deadline = deadline, .task = *task };
+	PROBE_TASK(pool_enqueue, pool, task);
 	agenda->count++;
 	pool->admitted++;
 	publish(pool);

@@ -25,6 +25,19 @@ static inline struct ontime_future *task_future(const struct task *task)
 	return unlikely(task->kind == TASK_FUTURE) ? task->arg : NULL;
 }
 
+static inline const char *task_name(const struct task *task)
+{
+	return task_future(task) ? task_future(task)->name : "";
+}
+
+static inline void *task_arg(const struct task *task)
+{
+	return task_future(task) ? task_future(task)->arg : task->arg;
+}
+
+#define PROBE_TASK(point, pool, task) \
+	PROBE(point, pool, task_name(task), (task)->fn, task_arg(task))
+
 static inline struct spot *work_spot(struct ontime_work *work)
 {
 	_Static_assert(sizeof(struct spot) <= sizeof(work->opaque), "a spot must fit");

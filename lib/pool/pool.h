@@ -14,6 +14,7 @@
 #include "base/fork.h"
 #include "base/hist.h"
 #include "base/list.h"
+#include "base/probe.h"
 #include "base/thread.h"
 #include "pool/deque.h"
 #include "pool/queue.h"

@@ -22,6 +22,7 @@ static inline int enqueue(struct ontime_pool *pool, const struct task *task)
 {
 	if (!queue_reserve(&pool->queue))
 		return -ENOMEM;
+	PROBE_TASK(pool_enqueue, pool, task);
 	pool->admitted++;
 	task_enter_queue(&pool->queue, task);
 	if (!list_empty(&pool->idle) && !atomic_load(&pool->searching))

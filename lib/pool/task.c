@@ -10,7 +10,7 @@ void task_call(struct ontime_pool *pool, const struct task *task, bool run)
 	const struct ontime_future *future = task_future(task);
 	const struct frame frame = { .outer = current_frame, .pool = pool, .future = future };
 	int64_t started = run && task->weight ? clock_read(MONOTONIC) : 0;
-	void *arg = future ? future->arg : task->arg;
+	void *arg = task_arg(task);
 
 	current_frame = &frame;
 	if (run)

@@ -29,10 +29,12 @@ static inline void run(struct worker *worker, const struct task *task)
 {
 	struct ontime_pool *pool = worker->pool;
 
+	PROBE_TASK(pool_start, pool, task);
 	if (likely(!task->weight && !task_future(task)))
 		task->fn(task->arg);
 	else
 		task_call(pool, task, true);
+	PROBE(pool_end, pool);
 	if (pool->stealing)
 		forks_run_own(worker);
 	if (!pool_is_inherited(pool))
@@ -147,6 +149,8 @@ int worker_start(struct ontime_pool *pool, const struct task *first)
 	pthread_t thread;
 
 	if (worker) {
+		if (first)
+			PROBE_TASK(pool_enqueue, pool, first);
 		worker->first = first ? *first : (struct task){ 0 };
 		worker->idle_since = 0;
 		worker->lookout = (struct lookout){ 0 };

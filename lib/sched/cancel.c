@@ -58,6 +58,7 @@ int ontime_cancel(struct ontime_sched *sched, int64_t id)
 	if (ret)
 		return ret;
 	if (index < shard->table.used && *table_ticket(&shard->table, index) == generation_of(id)) {
+		PROBE(cancel, sched, id);
 		shard_bury(shard, index);
 	} else {
 		struct timer *timer = find_timer(shard, id);

@@ -177,6 +177,9 @@ static void job_attach(struct job *job, struct shard *shard, struct timer *timer
 			     .shard = shard,
 			     .timer = timer };
 	sched_ref(shard->sched);
+	PROBE(handoff, shard->sched, timer_id(shard, timer),
+	      sat_sub(sched_now(shard->sched, timer_lane(shard, timer)->clock),
+		      timer->node.deadline));
 	timer->state = TIMER_QUEUED;
 	timer->node.data = job;
 }

@@ -72,6 +72,7 @@ void timer_end(struct shard *shard, struct timer *timer, enum outcome outcome, i
 
 int timer_cancel(struct shard *shard, struct timer *timer)
 {
+	PROBE(cancel, shard->sched, timer_id(shard, timer));
 	if (timer_is_busy(timer)) {
 		timer->stopped = true;
 		return ONTIME_STILL_RUNNING;
@@ -151,7 +152,10 @@ bool timer_run(struct shard *shard, struct timer *timer)
 		started = clock == MONOTONIC && sched->drive != ONTIME_DRIVE_MANUAL ?
 				  now :
 				  clock_read(MONOTONIC);
+	PROBE(callback_start, sched, fire.id, timer_name(timer), timer->fn, late,
+	      timer_executor(shard, timer));
 	timer->fn(timer->arg, &fire);
+	PROBE(callback_end, sched, fire.id);
 	/* If the callback forked and this is the child, the locks may be anyone's. */
 	if (sched_is_inherited(sched)) {
 		callout_leave(&callout);

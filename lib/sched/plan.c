@@ -150,6 +150,7 @@ bool plan_arm(struct ontime_sched *sched)
 
 	for (enum clock clock = 0; clock < NR_CLOCKS; clock++)
 		alarms[clock] = clock == plan->clock ? plan->alarm : plan->wake[clock];
+	PROBE(arm, sched, plan->mono_alarm);
 	waker_arm(&sched->driver.waker, alarms);
 
 	atomic_store(&sched->asleep, true);
@@ -164,6 +165,7 @@ void plan_woken(struct ontime_sched *sched)
 	struct driver *driver = &sched->driver;
 	int64_t overslept = sat_sub(clock_read(MONOTONIC), driver->plan.mono_alarm);
 
+	PROBE(wake, sched, overslept, sched->drive == ONTIME_DRIVE_EMBEDDED ? 1 : 0);
 	/* If a producer had cleared it, the alarm is not what woke us. */
 	if (atomic_exchange(&sched->asleep, false) && overslept >= 0)
 		lead_learn(&driver->lead, driver->plan.left, overslept);

@@ -11,6 +11,7 @@
 #include <ontime/sched.h>
 
 #include "base/fork.h"
+#include "base/probe.h"
 #include "base/siphash.h"
 #include "sched/shard.h"
 #include "wake/lead.h"

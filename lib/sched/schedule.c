@@ -74,6 +74,7 @@ static inline struct timer *admit(struct shard *shard, int64_t deadline, ontime_
 	shard->credit[QUOTA_TIMERS]--;
 	shard->scheduled++;
 	shard->live++;
+	PROBE(schedule, shard->sched, timer_id(shard, timer), timer_name(timer), fn, deadline);
 	shard_enqueue(shard, timer);
 	return timer;
 }

@@ -75,6 +75,11 @@ static inline uint32_t timer_flags(const struct timer *timer)
 	return timer->has_extra ? timer->extra->flags : 0;
 }
 
+static inline const char *timer_name(const struct timer *timer)
+{
+	return timer->has_extra ? timer->extra->name : "";
+}
+
 static inline int64_t timer_period(const struct timer *timer)
 {
 	return timer->has_extra ? timer->extra->period : 0;

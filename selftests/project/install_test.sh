@@ -16,13 +16,18 @@ build_and_run() {
 	"${@:2}" -Wall -Wextra -Werror -o "$scratch/program" "${flags[@]}" && "$scratch/program"
 }
 
-names() { nm --defined-only "$@" | awk '$2 ~ /^[B-Z]$/ { sub(/@.*/, "", $3); print $3 }' | sort; }
+names() { nm --defined-only "$@" | awk '$2 ~ /^[B-Z]$/ && $3 != "_.stapsdt.base" { sub(/@.*/, "", $3); print $3 }' | sort; }
 
 prints install '' staged install
 awk '/^```/ { on = $0 == "```c" && !seen++; next } on' README.md >"$scratch/readme.c"
 prints readme_shared hello build_and_run --libs cc -Wno-unused-parameter "$scratch/readme.c"
 prints soname 1 sh -c "readelf -d '$scratch/program' | grep -c 'NEEDED.*libontime.so.0\]'"
 prints readme_static hello build_and_run --static cc -static -Wno-unused-parameter "$scratch/readme.c"
+sed 's/^#include <stdio.h>/&\n#include <sys\/sdt.h>/; s/{ puts(text);/{ DTRACE_PROBE(own, greet); puts(text);/' \
+	"$scratch/readme.c" >"$scratch/probed.c"
+prints static_beside_own_probes hello build_and_run --static cc -static -Wno-unused-parameter "$scratch/probed.c"
+prints both_have_probes 'ontime own' sh -c "readelf -n '$scratch/program' | sed -n 's/.*Provider: //p' | sort -u | xargs"
+prints tracer_is_installed 'kmod.bpf.o user.bpf.o ontime-trace' sh -c "cd '$lib/ontime' && echo * \$(ls ../../bin | grep trace)"
 for standard in c++11 c++20; do
 	prints "$standard" 'ran 2' build_and_run --libs c++ -std=$standard selftests/project/user.cc
 done

@@ -61,6 +61,12 @@ struct row {
 extern struct row rows[];
 extern const size_t nr_rows;
 
+/* main.c */
+char *program_folder(void);
+
+/* probes.c */
+void run_probes(const struct row *row, const struct trial *trial, struct figures *figures);
+
 /* java.c */
 FILE *java_input(void);
 void java_put(FILE *file, int64_t number);

@@ -22,7 +22,7 @@ FILE *java_input(void)
 /* Closes @in, and returns the answer. The classes are in ../bench, seen from this program. */
 FILE *java_call(const char *class, const char *arg, FILE *in)
 {
-	char *dir = must(realpath("/proc/self/exe", NULL)), classes[2 * PATH_MAX];
+	char *dir = program_folder(), classes[2 * PATH_MAX];
 	const char *argv[] = { "java", "-Xms512m", "-Xmx512m", "-XX:+UseSerialGC", "-cp", classes,
 			       class,  arg,	   NULL };
 	posix_spawn_file_actions_t actions;
@@ -30,7 +30,6 @@ FILE *java_call(const char *class, const char *arg, FILE *in)
 	int status = -1;
 	pid_t pid;
 
-	*strrchr(dir, '/') = '\0';
 	snprintf(classes, sizeof(classes), "%s/../bench:%s/../bench/netty.jar", dir, dir);
 	free(dir);
 	rewind(in);

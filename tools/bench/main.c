@@ -21,6 +21,7 @@ static const char help[] = "Usage: ontime-bench [OPTION]... [WORKLOAD]...\n"
 			   "  crowd    1,000,000 timers over a minute\n"
 			   "  tasks    one thread gives empty tasks to a pool of two\n"
 			   "  forkjoin Fibonacci by recursion, with a fork in every call\n"
+			   "  probes   the library beside one that has no USDT points\n"
 			   "  kmod     the module beside timerfd, where it is loaded\n"
 			   "\n"
 			   "  --runs N        take the median of N runs (5)\n"
@@ -31,6 +32,15 @@ static const char help[] = "Usage: ontime-bench [OPTION]... [WORKLOAD]...\n"
 			   "  --help, --version\n"
 			   "\n"
 			   "Example: ontime-bench --only ontime --only libevent burst\n";
+
+/* The caller frees it. */
+char *program_folder(void)
+{
+	char *path = must(realpath("/proc/self/exe", NULL));
+
+	*strrchr(path, '/') = '\0';
+	return path;
+}
 
 static bool in_workload(const struct row *row, const char *name)
 {

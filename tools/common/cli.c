@@ -16,6 +16,7 @@
 #define MESSAGE_SIZE 1024
 
 const char *cli_command = "ontime";
+const char *cli_letters = ":h";
 static bool progress_shown;
 
 void progress(const char *format, ...)
@@ -130,7 +131,7 @@ int cli_finish(void)
 /* As getopt_long(), but it deals with --help, --version and mistakes itself. */
 int cli_option(int argc, char **argv, const struct option *options, const char *help)
 {
-	int option = getopt_long(argc, argv, ":h", options, NULL);
+	int option = getopt_long(argc, argv, cli_letters, options, NULL);
 
 	switch (option) {
 	case 'h':

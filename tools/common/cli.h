@@ -15,6 +15,9 @@
 /* As it is typed, such as "ontime replay". */
 extern const char *cli_command;
 
+/* The options that have a short form, as for getopt(). */
+extern const char *cli_letters;
+
 _Noreturn void die(const char *format, ...) PRINTF_LIKE(1, 2);
 _Noreturn void die_usage(const char *format, ...) PRINTF_LIKE(1, 2);
 void note(const char *format, ...) PRINTF_LIKE(1, 2);

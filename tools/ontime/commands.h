@@ -12,7 +12,6 @@ int replay_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 
 /* shared.c */
-int64_t duration_option(const char *option, const char *text);
 uint16_t backend_option(const char *text, const char *choices);
 void print_lateness(FILE *out, const struct hist *lateness);
 void print_lateness_json(FILE *out, const struct hist *lateness);

@@ -4,21 +4,7 @@
 #include <string.h>
 
 #include "ontime/commands.h"
-#include "ontime/duration.h"
 #include "wake/waker.h"
-
-int64_t duration_option(const char *option, const char *text)
-{
-	struct number_style style = { 0 };
-	int64_t ns;
-	const char *fault = parse_duration(text, 0, &style, &ns);
-
-	if (!fault && style.doubt == ',')
-		fault = "has a comma that may be a decimal mark or a thousands separator";
-	if (fault)
-		die_usage("%s \"%s\" %s", option, text, fault);
-	return ns;
-}
 
 uint16_t backend_option(const char *text, const char *choices)
 {

@@ -2,7 +2,7 @@
 #ifndef ONTIME_TIMESTAMP_H
 #define ONTIME_TIMESTAMP_H
 
-#include "ontime/number.h"
+#include "common/number.h"
 
 /* What the timestamps of one column must agree on. Zero it, and set what is known of the first two.
  */

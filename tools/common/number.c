@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "ontime/number.h"
+#include "common/number.h"
 
 #include <stddef.h>
 #include <string.h>

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Usage: planted CAUSE
+ * Make the timer "victim" late in a known way, and print the library's count of runs.
+ */
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <ontime.h>
+
+static struct ontime_sched *sched;
+static struct ontime_pool *pool;
+
+static void nothing(void *arg, const struct ontime_fire *fire)
+{
+}
+
+static void block(void *arg, const struct ontime_fire *fire)
+{
+	usleep(20000);
+}
+
+static void occupy(void *arg)
+{
+	usleep(400000);
+}
+
+static void set(const char *name, ontime_timer_fn *fn, int64_t at, int64_t period)
+{
+	if (ontime_schedule(sched, ONTIME_OPTS(ontime_timer, .name = name, .fn = fn, .when = at,
+					       .period = period, .flags = ONTIME_AT)) < 0)
+		exit(1);
+}
+
+static void hog(int64_t from, int64_t until)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(1, &cpus);
+	prctl(PR_SET_NAME, "hog");
+	if (sched_setaffinity(0, sizeof(cpus), &cpus) ||
+	    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 50 }))
+		exit(1);
+	usleep((from - ontime_now()) / 1000);
+	while (ontime_now() < until)
+		continue;
+	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+}
+
+/* Print what a run costs, and a trivial system call. */
+static void measure(void)
+{
+	const int count = 5000;
+	struct ontime_sched *manual;
+	int64_t start, between;
+
+	if (ontime_sched_new(ONTIME_OPTS(ontime_sched_opts, .drive = ONTIME_DRIVE_MANUAL), &manual))
+		exit(1);
+	for (int i = 0; i < count; i++)
+		ontime_after(manual, 1, nothing, NULL);
+	start = ontime_now();
+	ontime_sched_advance(manual, 1);
+	between = ontime_now();
+	for (int i = 0; i < count; i++)
+		getppid();
+	printf("run: %ld ns, system call: %ld ns\n", (between - start) / count,
+	       (ontime_now() - between) / count);
+	exit(0);
+}
+
+static void plant(const char *cause, int64_t at)
+{
+	if (!strcmp(cause, "callback")) {
+		/* Several, since emulation may make any one late for reasons of its own. */
+		for (int i = 0; i < 8; i++) {
+			set("blocker", block, at + ONTIME_MS(60) * i, 0);
+			set("bystander", nothing, at + ONTIME_MS(60) * i + 1, 0);
+			set("victim", nothing, at + ONTIME_MS(60) * i + ONTIME_MS(1), 0);
+		}
+	} else if (!strcmp(cause, "hog")) {
+		set("victim", nothing, at, 0);
+		hog(at - ONTIME_MS(100), at + ONTIME_MS(300));
+	} else if (pool) {
+		ontime_pool_submit(pool, ONTIME_OPTS(ontime_task, .fn = occupy, .name = "occupant"),
+				   NULL);
+		set("victim", nothing, ontime_now() + ONTIME_MS(100), 0);
+	} else if (!strcmp(cause, "rude")) {
+		set("\033[2J\"\n", nothing, 0, 0);
+	} else if (!strcmp(cause, "fail")) {
+		exit(7);
+	} else if (!strcmp(cause, "cost")) {
+		measure();
+	} else if (!strcmp(cause, "many")) {
+		for (int i = 0; i < 6000; i++) {
+			char name[32];
+
+			snprintf(name, sizeof(name), "timer %d", i % 5000);
+			set(name, nothing, at, 0);
+		}
+	} else {
+		set("tick", nothing, at - ONTIME_MS(300), ONTIME_MS(20));
+		pause();
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct ontime_sched_stats stats = { .sz = sizeof(stats) };
+	const char *cause = argc > 1 ? argv[1] : "";
+
+	if (strstr(cause, "pool") &&
+	    ontime_pool_new(ONTIME_OPTS(ontime_pool_opts, ONTIME_POOL_SINGLE,
+					.queue_capacity = *cause == 'p' ? 0 : ONTIME_NONE),
+			    &pool))
+		return 1;
+	if (ontime_sched_new(ONTIME_OPTS(ontime_sched_opts, .executor = ontime_pool_executor(pool),
+					 .cpus = strcmp(cause, "hog") ? NULL : "1"),
+			     &sched))
+		return 1;
+	plant(cause, ontime_now() + ONTIME_MS(300));
+	ontime_sched_shutdown(sched, ONTIME_SHUTDOWN_DRAIN);
+	ontime_sched_wait(sched, ONTIME_NEVER);
+	ontime_sched_get_stats(sched, &stats);
+	printf("{\"type\":\"library\",\"runs\":%lu}\n", stats.runs);
+	return ontime_sched_free(sched) || ontime_pool_free(pool);
+}
