@@ -149,8 +149,6 @@ int worker_start(struct ontime_pool *pool, const struct task *first)
 	pthread_t thread;
 
 	if (worker) {
-		if (first)
-			PROBE_TASK(pool_enqueue, pool, first);
 		worker->first = first ? *first : (struct task){ 0 };
 		worker->idle_since = 0;
 		worker->lookout = (struct lookout){ 0 };
@@ -163,6 +161,8 @@ int worker_start(struct ontime_pool *pool, const struct task *first)
 	if (err)
 		return err;
 
+	if (first)
+		PROBE_TASK(pool_enqueue, pool, first);
 	list_remove(&worker->link);
 	pool->admitted += first != NULL;
 	pool->alive++;

@@ -152,8 +152,8 @@ bool timer_run(struct shard *shard, struct timer *timer)
 		started = clock == MONOTONIC && sched->drive != ONTIME_DRIVE_MANUAL ?
 				  now :
 				  clock_read(MONOTONIC);
-	PROBE(callback_start, sched, fire.id, timer_name(timer), timer->fn, late,
-	      timer_executor(shard, timer));
+	if (PROBE_ENABLED(callback_start))
+		probe_callback_start(shard, timer, &fire, late);
 	timer->fn(timer->arg, &fire);
 	PROBE(callback_end, sched, fire.id);
 	/* If the callback forked and this is the child, the locks may be anyone's. */

@@ -154,6 +154,12 @@ void handoff_abandon(struct ontime_sched *sched);
 struct ontime_executor *executor_pin(struct shard *shard, struct timer *timer);
 void executor_unpin(struct shard *shard, struct ontime_executor *own);
 
+/* probes.c */
+__attribute__((cold)) void probe_schedule(const struct shard *shard, const struct timer *timer);
+__attribute__((cold)) void probe_callback_start(const struct shard *shard,
+						const struct timer *timer,
+						const struct ontime_fire *fire, int64_t late);
+
 /* ahead.c */
 bool ahead_serve(struct ontime_sched *sched);
 

@@ -74,7 +74,8 @@ static inline struct timer *admit(struct shard *shard, int64_t deadline, ontime_
 	shard->credit[QUOTA_TIMERS]--;
 	shard->scheduled++;
 	shard->live++;
-	PROBE(schedule, shard->sched, timer_id(shard, timer), timer_name(timer), fn, deadline);
+	if (PROBE_ENABLED(schedule))
+		probe_schedule(shard, timer);
 	shard_enqueue(shard, timer);
 	return timer;
 }

@@ -30,6 +30,16 @@ static void occupy(void *arg)
 	usleep(400000);
 }
 
+static void block_long(void *arg, const struct ontime_fire *fire)
+{
+	occupy(arg);
+}
+
+static void stop(void *arg, const struct ontime_fire *fire)
+{
+	ontime_sched_shutdown(sched, ONTIME_SHUTDOWN_DRAIN);
+}
+
 static void set(const char *name, ontime_timer_fn *fn, int64_t at, int64_t period)
 {
 	if (ontime_schedule(sched, ONTIME_OPTS(ontime_timer, .name = name, .fn = fn, .when = at,
@@ -83,6 +93,15 @@ static void plant(const char *cause, int64_t at)
 			set("bystander", nothing, at + ONTIME_MS(60) * i + 1, 0);
 			set("victim", nothing, at + ONTIME_MS(60) * i + ONTIME_MS(1), 0);
 		}
+	} else if (!strcmp(cause, "stall")) {
+		/* An old and longer callback, many short ones and missed periods must not hide it.
+		 */
+		set("old", block_long, at - ONTIME_MS(250), 0);
+		set("blocker", block_long, at + ONTIME_MS(300), 0);
+		for (int i = 1; i <= 12; i++)
+			set("small", block, at + ONTIME_MS(300) + i, 0);
+		set("victim", stop, at + ONTIME_MS(301), ONTIME_MS(10));
+		ontime_sched_wait(sched, ONTIME_NEVER);
 	} else if (!strcmp(cause, "hog")) {
 		set("victim", nothing, at, 0);
 		hog(at - ONTIME_MS(100), at + ONTIME_MS(300));

@@ -24,6 +24,8 @@ blames() {
 }
 
 blames planted callback '["callbacks","blocker"]' 24
+blames planted stall '["callbacks","blocker"]' 15
+prints missed_periods_count_as_late true ask 'map(select(.name == "victim"))[0] | .missed > 30 and .late_ns > 4e8'
 blames planted hog '["run_queue","hog"]' 1
 blames planted-shared pool '["executor","occupant"]' 1
 blames planted-shared full-pool '["executor","occupant"]' 1
@@ -58,8 +60,8 @@ prints all_processes true ask "map(.pid // empty) | contains([$static, $shared])
 # shellcheck disable=SC2016 # a variable of jq
 prints lost_events_are_counted '[true,true,true]' ask \
 	'(length - 1) as $lines | last | [.lost_events > 0, .lost_events + $lines == .runs, .runs > 6000]'
-prints lost_names_are_counted '[4096,true]' ask \
-	'last | [(.timers | length), .lost_names + (.timers | map(.runs) | add) == .runs]'
+prints unlisted_runs_are_counted '[4096,true]' ask \
+	'last | [(.timers | length), .unlisted_runs + (.timers | map(.runs) | add) == .runs]'
 until [[ $(bpftool -j prog list) == '[]' ]]; do sleep 0.1; done
 prints nothing_stays_attached '[]' bpftool -j link list
 
@@ -90,6 +92,7 @@ refuses no_privilege 1 'run it as root' unshare --setuid 1000 --setgid 1000 onti
 refuses no_btf 1 CONFIG_DEBUG_INFO_BTF unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf && ontime-trace'
 refuses no_module 1 modprobe unshare -m sh -c 'mount -t tmpfs none /sys/module && ontime-trace --kmod'
 refuses no_probes 1 'must use libontime' ontime-trace -p $$
+refuses no_probes_in_a_command 1 'must use libontime' sh -c 'ontime-trace -- true >/dev/null'
 refuses no_process 1 'there is none' ontime-trace -p 4000000
 refuses no_command 1 'no command' ontime-trace -- nonesuch
 refuses bad_interval 2 'more than 0' ontime-trace 0

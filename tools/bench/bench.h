@@ -28,6 +28,7 @@ enum figure {
 	TASK_WALL,
 	TASK_CPU,
 	FAULTS,
+	OVERHEAD,
 	NR_FIGURES,
 };
 

@@ -3,65 +3,75 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "bench/bench.h"
 #include "common/cli.h"
 
 #define TIMERS_PER_ROUND 100
-#define STRETCHES	 50
+#define ROUNDS_PER_TURN	 20
 
-#define LOOK_UP(library, name) __typeof__(name) *const their_##name = must(dlsym(library, #name))
+struct library {
+	__typeof__(ontime_after) *after;
+	__typeof__(ontime_cancel) *cancel;
+	__typeof__(ontime_sched_advance) *advance;
+	struct ontime_sched *sched;
+};
 
 static void nothing(void *arg, const struct ontime_fire *fire)
 {
 }
 
-/* The row's subject is the path of a library, seen from this program. */
-static void *open_library(const struct row *row)
+static struct library open_library(const char *build)
 {
 	char *dir = program_folder(), path[PATH_MAX];
-	void *library;
+	__typeof__(ontime_sched_new) *sched_new;
+	struct library library;
+	void *handle;
 
-	snprintf(path, sizeof(path), "%s/%s", dir, (const char *)row->subject);
+	snprintf(path, sizeof(path), "%s/%s/lib/libontime.so", dir, build);
 	free(dir);
-	library = dlopen(path, RTLD_NOW);
-	if (!library)
+	handle = dlopen(path, RTLD_NOW);
+	if (!handle)
 		die("%s; 'make bench' builds it", dlerror());
+	sched_new = must(dlsym(handle, "ontime_sched_new"));
+	library.after = must(dlsym(handle, "ontime_after"));
+	library.cancel = must(dlsym(handle, "ontime_cancel"));
+	library.advance = must(dlsym(handle, "ontime_sched_advance"));
+	if (sched_new(ONTIME_OPTS(ontime_sched_opts, .drive = ONTIME_DRIVE_MANUAL), &library.sched))
+		die("cannot make a scheduler");
 	return library;
 }
 
-/*
- * On manual time and in the cache, where a probe would show most. Half of the timers are cancelled
- * and half run. The difference is small beside the machine's noise, so the best stretch counts.
+/* On manual time and in the cache, where a probe would show most. Half are cancelled and half run.
  */
+static int64_t take_turn(const struct library *library)
+{
+	int64_t start = clock_read(MONOTONIC);
+
+	for (int round = 0; round < ROUNDS_PER_TURN; round++) {
+		for (int i = 0; i < TIMERS_PER_ROUND; i += 2) {
+			library->after(library->sched, ONTIME_MS(1), nothing, NULL);
+			library->cancel(library->sched, library->after(library->sched, ONTIME_MS(1),
+								       nothing, NULL));
+		}
+		library->advance(library->sched, ONTIME_MS(1));
+	}
+	return clock_read(MONOTONIC) - start;
+}
+
+/* The difference is far below the machine's noise, so the two take short turns in one process. */
 void run_probes(const struct row *row, const struct trial *trial, struct figures *figures)
 {
-	int64_t rounds = scaled(trial, (int64_t)row->count / TIMERS_PER_ROUND / STRETCHES),
-		best = INT64_MAX;
-	void *library = open_library(row);
-	LOOK_UP(library, ontime_sched_new);
-	LOOK_UP(library, ontime_after);
-	LOOK_UP(library, ontime_cancel);
-	LOOK_UP(library, ontime_sched_advance);
-	struct ontime_sched *sched;
+	const struct library with = open_library(".."), without = open_library("../no-probes");
+	const int64_t per_turn = (int64_t)TIMERS_PER_ROUND * ROUNDS_PER_TURN;
+	int64_t turns = scaled(trial, (int64_t)row->count / per_turn), time_with = 0,
+		time_without = 0;
 
-	if (their_ontime_sched_new(ONTIME_OPTS(ontime_sched_opts, .drive = ONTIME_DRIVE_MANUAL),
-				   &sched))
-		die("cannot make a scheduler");
-	for (int stretch = 0; stretch < STRETCHES; stretch++) {
-		int64_t start = clock_read(MONOTONIC);
-
-		for (int64_t round = 0; round < rounds; round++) {
-			for (int i = 0; i < TIMERS_PER_ROUND; i += 2) {
-				their_ontime_after(sched, ONTIME_MS(1), nothing, NULL);
-				their_ontime_cancel(sched, their_ontime_after(sched, ONTIME_MS(1),
-									      nothing, NULL));
-			}
-			their_ontime_sched_advance(sched, ONTIME_MS(1));
-		}
-		best = min64(best, clock_read(MONOTONIC) - start);
+	for (int64_t turn = 0; turn < turns; turn++) {
+		time_with += take_turn(&with);
+		time_without += take_turn(&without);
 	}
-	figures->of[TASK_WALL] = (double)best / (double)(rounds * TIMERS_PER_ROUND);
+	figures->of[TASK_WALL] = (double)time_with / (double)(turns * per_turn);
+	figures->of[OVERHEAD] = 100 * ((double)time_with / (double)time_without - 1);
 }

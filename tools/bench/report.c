@@ -28,6 +28,7 @@ static const struct {
 	[TASK_WALL] = { "elapsed", "task_wall_ns", TIME },
 	[TASK_CPU] = { "CPU", "task_cpu_ns", TIME },
 	[FAULTS] = { "faults", "faults", WHOLE },
+	[OVERHEAD] = { "more", "overhead_percent", PERCENT },
 };
 
 static struct pretty pretty_figure(enum figure figure, double value)

@@ -90,16 +90,7 @@ struct row rows[] = {
 	POOL("forkjoin", run_forkjoin, 5000000, "oneTBB, invoke", .subject = &tbb_invoke_forkjoin),
 	POOL("forkjoin", run_forkjoin, 5000000, "OpenMP", .subject = &openmp_forkjoin),
 
-	{ .workload = "probes",
-	  .library = "ontime",
-	  .run = run_probes,
-	  .count = 10000000,
-	  .subject = "../lib/libontime.so" },
-	{ .workload = "probes",
-	  .library = "ontime, none",
-	  .run = run_probes,
-	  .count = 10000000,
-	  .subject = "../no-probes/lib/libontime.so" },
+	{ .workload = "probes", .library = "ontime", .run = run_probes, .count = 10000000 },
 
 	{ .workload = "kmod/set", .library = "ontime", .run = run_kmod_set, .count = 10000 },
 	{ .workload = "kmod/set", .library = "timerfd", .run = run_kmod_set, .count = 10000 },

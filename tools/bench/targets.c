@@ -49,7 +49,7 @@ static const struct target targets[] = {
 	  1, 0 },
 	{ "forkjoin", "ontime", "no slower", TASK_WALL, "forkjoin", "oneTBB, group", 1, 0 },
 	{ "forkjoin", "ontime", "no slower", TASK_WALL, "forkjoin", "oneTBB, invoke", 1, 0 },
-	{ "probes", "ontime", "within 3%", TASK_WALL, "probes", "ontime, none", 1.03, 0 },
+	{ "probes", "ontime", "<= 3% more than with none", OVERHEAD, NULL, NULL, 0, 3 },
 	{ "kmod/set", "ontime", ">= 10 x as fast", ADD_CPU, "kmod/set", "timerfd", 1. / 10, 0 },
 	{ "kmod/set", "ontime", ">= 10 x as fast", ADD_CPU, "kmod/set", "timerfd, epoll", 1. / 10,
 	  0 },

@@ -31,8 +31,7 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 static _Noreturn void die_of_bpf(const char *what, int err)
 {
 	if (err == -EPERM || err == -EACCES)
-		die("cannot %s: not permitted; run it as root, or with CAP_BPF and CAP_PERFMON",
-		    what);
+		die("cannot %s: not permitted; run it as root", what);
 	die("cannot %s: %s; it needs Linux 5.15 or later with BPF, and --verbose tells more", what,
 	    strerror(-err));
 }

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -38,12 +39,15 @@ static const char help[] =
 	"  ontime-trace 5 12\n"
 	"  ontime-trace -- ontime latency --pool 2\n";
 
+static const char cure[] = "it must use libontime, built without ONTIME_NO_PROBES";
+
 struct request {
 	struct tracer tracer;
 	int64_t interval, count;
 	const char *pin, *unpin;
 	char **command;
 	pid_t child;
+	int pidfd;
 };
 
 /* Returns how many of the arguments are ours. */
@@ -108,6 +112,7 @@ static pid_t fork_command(char **command, const sigset_t *mask, int *gate)
 		die("cannot start a process: %s", strerror(errno));
 	if (!pid) {
 		close(ends[1]);
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
 		if (read(ends[0], &go, 1) != 1)
 			_exit(EXIT_FAILURE);
 		sigprocmask(SIG_SETMASK, mask, NULL);
@@ -121,7 +126,6 @@ static pid_t fork_command(char **command, const sigset_t *mask, int *gate)
 
 static void attach(struct request *request)
 {
-	static const char cure[] = "it must use libontime, built without ONTIME_NO_PROBES";
 	struct tracer *tracer = &request->tracer;
 	int found;
 
@@ -130,8 +134,8 @@ static void attach(struct request *request)
 		if (found < 0)
 			die("there is no command %s", request->command[0]);
 		if (!found)
-			die("%s has no ontime probes: %s. For what a script starts, use -p",
-			    request->command[0], cure);
+			note("%s has no ontime probes, unless it loads them later",
+			     request->command[0]);
 	} else if (tracer->pid > 0) {
 		found = attach_to_process(tracer, tracer->pid);
 		if (found < 0)
@@ -139,8 +143,10 @@ static void attach(struct request *request)
 			    found == -ENOENT ? "there is none" : "run it as root");
 		if (!found)
 			die("process %d has no ontime probes: %s", tracer->pid, cure);
-	} else if (!attach_to_all(tracer)) {
-		note("no process has ontime probes yet: %s", cure);
+	} else {
+		attach_to_installed(tracer);
+		if (!attach_to_all(tracer))
+			note("no process has ontime probes yet: %s", cure);
 	}
 }
 
@@ -157,18 +163,15 @@ static int on_event(void *tracer, void *event, size_t size)
 static int64_t watch(struct request *request, struct ring_buffer *events, int signals)
 {
 	struct tracer *tracer = &request->tracer;
-	pid_t watched = request->child ?: tracer->pid;
 	struct pollfd fds[] = {
 		{ .fd = ring_buffer__epoll_fd(events), .events = POLLIN },
 		{ .fd = signals, .events = POLLIN },
-		{ .fd = watched > 0 ? (int)syscall(SYS_pidfd_open, watched, 0) : -1,
-		  .events = POLLIN },
+		{ .fd = request->pidfd, .events = POLLIN },
 	};
-	bool scans = !tracer->kmod && tracer->pid < 0;
-	int64_t since = ontime_now(), scan = scans ? since + SCAN_EVERY : ONTIME_NEVER;
+	int64_t since = ontime_now(), scan = tracer->kmod ? ONTIME_NEVER : since + SCAN_EVERY;
 	int64_t due = request->interval ? sat_add(since, request->interval) : ONTIME_NEVER;
 
-	while (!fds[1].revents && !fds[2].revents && (watched < 0 || fds[2].fd >= 0)) {
+	while (!fds[1].revents && !fds[2].revents) {
 		struct timespec wait =
 			to_timespec(clamp64(min64(due, scan) - ontime_now(), 0, ONTIME_SEC(3600)));
 		int64_t now;
@@ -184,7 +187,10 @@ static int64_t watch(struct request *request, struct ring_buffer *events, int si
 			due = max64(sat_add(due, request->interval), now);
 		}
 		if (now >= scan) {
-			attach_to_all(tracer);
+			if (tracer->pid < 0)
+				attach_to_all(tracer);
+			else
+				attach_to_process(tracer, tracer->pid);
 			scan = now + SCAN_EVERY;
 		}
 		cli_finish();
@@ -192,26 +198,42 @@ static int64_t watch(struct request *request, struct ring_buffer *events, int si
 	return since;
 }
 
-/* The status to exit with. A command that is still running is asked to end. */
-static int end_command(pid_t pid)
+static int must_open_process(pid_t pid)
 {
+	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	if (fd < 0)
+		die("cannot look at process %d: %s", pid,
+		    errno == ESRCH ? "there is none" : "it may be a thread; give its process");
+	return fd;
+}
+
+/* Have the command end, unless a Ctrl-C has reached it too, and return the status to exit with. */
+static int end_command(pid_t pid, int signals, const sigset_t *mask)
+{
+	struct signalfd_siginfo signal = { 0 };
+	bool told = read(signals, &signal, sizeof(signal)) > 0 && signal.ssi_code == SI_KERNEL;
 	int status;
 
 	if (waitpid(pid, &status, WNOHANG) != pid) {
-		kill(pid, SIGTERM);
-		return EXIT_SUCCESS;
+		if (!told)
+			kill(pid, SIGTERM);
+		sigprocmask(SIG_SETMASK, mask, NULL);
+		if (waitpid(pid, &status, 0) != pid || (!told && status == SIGTERM))
+			return EXIT_SUCCESS;
 	}
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 int main(int argc, char **argv)
 {
-	struct request request = { .tracer = { .pid = -1, .slower = -1 } };
+	struct request request = { .tracer = { .pid = -1, .slower = -1 }, .pidfd = -1 };
 	struct tracer *tracer = &request.tracer;
 	struct ring_buffer *events;
 	sigset_t stops, mask;
 	int64_t elapsed;
-	int gate = -1;
+	bool found;
+	int gate = -1, signals, status;
 
 	cli_command = "ontime-trace";
 	parse_options(argc, argv, &request);
@@ -228,6 +250,8 @@ int main(int argc, char **argv)
 		request.child = fork_command(request.command, &mask, &gate);
 	if (request.command && !tracer->kmod)
 		tracer->pid = request.child;
+	if (request.child || tracer->pid > 0)
+		request.pidfd = must_open_process(request.child ?: tracer->pid);
 	tracer_load(tracer);
 	if (!tracer->kmod)
 		attach(&request);
@@ -238,8 +262,10 @@ int main(int argc, char **argv)
 	if (request.command && write(gate, "", 1) != 1)
 		die("cannot start %s", request.command[0]);
 
-	elapsed = -watch(&request, events, signalfd(-1, &stops, SFD_CLOEXEC));
+	signals = signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK);
+	elapsed = -watch(&request, events, signals);
 	elapsed += ontime_now();
+	found = tracer->kmod || is_attached(tracer);
 	detach_from_all(tracer);
 	/* The module's probes are still attached, so there may be no end to their events. */
 	for (int pieces = 0; pieces < 4 && ring_buffer__consume(events) == -EAGAIN; pieces++)
@@ -247,5 +273,11 @@ int main(int argc, char **argv)
 	report_summary(tracer, elapsed);
 	ring_buffer__free(events);
 	tracer_unload(tracer);
-	return cli_finish() ?: request.child ? end_command(request.child) : EXIT_SUCCESS;
+	status = cli_finish();
+	if (request.child)
+		status = end_command(request.child, signals, &mask);
+	if (request.child && !found)
+		die("%s had no ontime probes: %s. For what a script starts, use -p",
+		    request.command[0], cure);
+	return status;
 }

@@ -6,6 +6,7 @@
 
 #include <bpf/bpf.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "trace/tracer.h"
 
@@ -63,6 +64,23 @@ static void json_name(const char *key, const char *name, size_t size)
 	json_string(stdout, name, strnlen(name, size));
 }
 
+/* On the wall clock, to match with logs. */
+static void print_time(int64_t monotonic, bool json)
+{
+	struct timespec time =
+		to_timespec(clock_read(REALTIME) - (clock_read(MONOTONIC) - monotonic));
+	char text[32];
+	struct tm tm;
+
+	if (json) {
+		strftime(text, sizeof(text), "%FT%T", gmtime_r(&time.tv_sec, &tm));
+		printf("\"time\":\"%s.%06ldZ\",", text, time.tv_nsec / 1000);
+	} else {
+		strftime(text, sizeof(text), "%T", localtime_r(&time.tv_sec, &tm));
+		printf("%s.%03ld ", text, time.tv_nsec / 1000000);
+	}
+}
+
 static size_t worst_stage(const struct stages *stages)
 {
 	size_t worst = 1;
@@ -83,7 +101,7 @@ static void print_culprit(const struct tracer *tracer, const struct late_event *
 		putchar('}');
 	} else if (worst == 2) {
 		printf("thread %u, %s", event->holder.tid, escape(event->holder.comm, COMM_SIZE).s);
-	} else if (worst == 1 || !work->fn) {
+	} else if (worst == 1 || (!work->fn && !*work->name)) {
 		printf(tracer->json ? "null" : "-");
 	} else if (tracer->json) {
 		printf("{\"function\":\"%#llx\",", work->fn);
@@ -102,8 +120,10 @@ void report_late(const struct tracer *tracer, const struct late_event *event)
 	static bool has_heading;
 
 	if (tracer->json) {
-		printf("{\"type\":\"late\",\"pid\":%u,\"tid\":%u,\"id\":%llu,", event->pid,
-		       event->tid, event->id);
+		printf("{\"type\":\"late\",");
+		print_time((int64_t)event->at, true);
+		printf("\"pid\":%u,\"tid\":%u,\"id\":\"%llu\",\"missed\":%llu,", event->pid,
+		       event->tid, event->id, event->missed);
 		json_name("name", event->timer.name, NAME_SIZE);
 		for (size_t i = 0; i < NR_STAGES; i++)
 			printf(",\"%s_ns\":%llu", stage_names[i].key, stage(&event->stages, i));
@@ -113,14 +133,15 @@ void report_late(const struct tracer *tracer, const struct late_event *event)
 		return;
 	}
 	if (!has_heading) {
-		printf("%-8s%-24s", "pid", "timer");
+		printf("%-13s%-8s%-16s%7s", "time", "pid", "timer", "missed");
 		for (size_t i = 0; i < NR_STAGES; i++)
 			printf("%10s", stage_names[i].heading);
 		printf("  culprit\n");
 	}
 	has_heading = true;
-	printf("%-8u%-24s", event->pid,
-	       *event->timer.name ? escape(event->timer.name, NAME_SIZE).s : "-");
+	print_time((int64_t)event->at, false);
+	printf("%-8u%-16s%7llu", event->pid,
+	       *event->timer.name ? escape(event->timer.name, NAME_SIZE).s : "-", event->missed);
 	for (size_t i = 0; i < NR_STAGES; i++)
 		printf("%10s", pretty_ns((double)stage(&event->stages, i)).s);
 	printf("  ");
@@ -264,8 +285,10 @@ static void summary_text(const struct snapshot *change, int64_t elapsed)
 {
 	const struct totals *totals = &change->totals;
 
-	printf("\n%llu runs in %s; lost: %llu events, %llu names\n", totals->runs,
-	       pretty_ns((double)elapsed).s, totals->lost_events, totals->lost_names);
+	putchar('\n');
+	print_time(clock_read(MONOTONIC), false);
+	printf("%llu runs in %s; %llu events lost, %llu runs unlisted\n", totals->runs,
+	       pretty_ns((double)elapsed).s, totals->lost_events, totals->unlisted_runs);
 	if (!totals->runs)
 		return;
 	print_histogram(&change->histograms[0]);
@@ -307,9 +330,12 @@ static void stage_json(const struct snapshot *change, size_t which)
 
 static void summary_json(const struct snapshot *change, int64_t elapsed)
 {
-	printf("{\"type\":\"summary\",\"duration_ns\":%" PRId64
-	       ",\"runs\":%llu,\"lost_events\":%llu,\"lost_names\":%llu",
-	       elapsed, change->totals.runs, change->totals.lost_events, change->totals.lost_names);
+	printf("{\"type\":\"summary\",");
+	print_time(clock_read(MONOTONIC), true);
+	printf("\"duration_ns\":%" PRId64
+	       ",\"runs\":%llu,\"lost_events\":%llu,\"unlisted_runs\":%llu",
+	       elapsed, change->totals.runs, change->totals.lost_events,
+	       change->totals.unlisted_runs);
 	for (size_t which = 0; which < NR_STAGES; which++)
 		stage_json(change, which);
 	printf(",\"timers\":[");
@@ -318,7 +344,7 @@ static void summary_json(const struct snapshot *change, int64_t elapsed)
 
 		printf(row ? ",{" : "{");
 		json_name("name", named->key.name, NAME_SIZE);
-		printf(",\"runs\":%llu,\"late_max_ns\":%llu", named->totals.runs,
+		printf(",\"runs\":%llu,\"worst_yet_ns\":%llu", named->totals.runs,
 		       named->totals.late_max);
 		for (size_t i = 0; i < NR_STAGES; i++)
 			printf(",\"%s_sum_ns\":%llu", stage_names[i].key,

@@ -19,6 +19,9 @@
 
 #define NR_WAITS 8
 
+/* A thread remembers its latest work of each length: under 128 us, and each doubling from there. */
+#define NR_SPANS 12
+
 /* The loader finds where these fields are in the running kernel. */
 struct task_struct {
 	unsigned int __state;
@@ -42,11 +45,19 @@ struct thread {
 	__u64 runnable_since; /* 0 unless it is waiting for a CPU */
 	__u64 pass_at;	      /* when it last began to drive an embedded scheduler */
 	__u32 depth;	      /* of callbacks and tasks */
+	__u32 current_depth;  /* at which @current began, or 0 */
 	__u32 next_wait;
-	bool asleep;
+	bool asleep, for_executor;
 	struct wait waits[NR_WAITS];
-	struct span current, last, longest;
+	struct span current, spans[NR_SPANS];
+	__u64 work_ended;
 	struct late_event event; /* too large for the stack */
+};
+
+/* Who has lately had a CPU for longest. */
+struct cpu {
+	__u64 switched_at;
+	struct wait longest;
 };
 
 /* Report timers that are at least this late. */
@@ -63,7 +74,8 @@ const volatile __u64 slower_ns = -1;
 MAP(totals, BPF_MAP_TYPE_ARRAY, __u32, struct totals, 1);
 MAP(histograms, BPF_MAP_TYPE_ARRAY, __u32, struct histogram, NR_STAGES);
 MAP(timers, BPF_MAP_TYPE_HASH, struct timer_name, struct timer_totals, MAX_NAMES);
-MAP(threads, BPF_MAP_TYPE_LRU_HASH, __u32, struct thread, 4096);
+MAP(threads, BPF_MAP_TYPE_LRU_HASH, __u32, struct thread, 2048);
+MAP(cpus, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct cpu, 1);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -86,6 +98,13 @@ static __always_inline __u64 most(__u64 a, __u64 b)
 static __always_inline __u64 part_after(__u64 from, __u64 to, __u64 since)
 {
 	return to - least(most(from, since), to);
+}
+
+/* The same with no branch, for the verifier's sake in a loop. Times are below 2^63. */
+static __always_inline __u64 flat_part_after(__u64 from, __u64 to, __u64 since)
+{
+	from += (since - from) & ((__s64)(from - since) >> 63);
+	return (to - from) & ((__s64)(from - to) >> 63);
 }
 
 static __always_inline struct thread *this_thread(void)
@@ -120,25 +139,49 @@ int BPF_PROG(on_wakeup, const struct task_struct *task)
 	return 0;
 }
 
+static __always_inline void name_holder(struct holder *holder, const struct task_struct *task)
+{
+	holder->tid = BPF_CORE_READ(task, pid);
+	BPF_CORE_READ_STR_INTO(&holder->comm, task, comm);
+}
+
 SEC("raw_tp/sched_switch")
 int BPF_PROG(on_switch, int preempted, const struct task_struct *prev,
 	     const struct task_struct *next)
 {
 	struct thread *thread = thread_of(prev);
+	__u64 now = bpf_ktime_get_ns(), began;
+	__u32 zero = 0;
+	struct cpu *cpu = bpf_map_lookup_elem(&cpus, &zero);
 	struct wait *wait;
+
+	if (!cpu)
+		return 0;
+	began = cpu->switched_at;
+	cpu->switched_at = now;
+	/* A turn is remembered for as long again as it lasted. */
+	if (BPF_CORE_READ(prev, pid) &&
+	    now - cpu->longest.to >= cpu->longest.to - cpu->longest.from) {
+		cpu->longest.from = began ?: now;
+		cpu->longest.to = now;
+		name_holder(&cpu->longest.holder, prev);
+	}
 
 	if (thread) {
 		thread->asleep = !(__u8)preempted && BPF_CORE_READ(prev, __state);
-		thread->runnable_since = thread->asleep ? 0 : bpf_ktime_get_ns();
+		thread->runnable_since = thread->asleep ? 0 : now;
 	}
 	thread = thread_of(next);
 	if (!thread || !thread->runnable_since)
 		return 0;
 	wait = &thread->waits[thread->next_wait++ % NR_WAITS];
 	wait->from = thread->runnable_since;
-	wait->to = bpf_ktime_get_ns();
-	wait->holder.tid = BPF_CORE_READ(prev, pid);
-	BPF_CORE_READ_STR_INTO(&wait->holder.comm, prev, comm);
+	wait->to = now;
+	if (part_after(cpu->longest.from, cpu->longest.to, wait->from) >
+	    part_after(began, now, wait->from))
+		wait->holder = cpu->longest.holder;
+	else
+		name_holder(&wait->holder, prev);
 	thread->runnable_since = 0;
 	return 0;
 }
@@ -161,10 +204,7 @@ static __always_inline __u64 waited_for_cpu(struct thread *thread, __u64 since)
 
 	for (__u32 i = 0; i < NR_WAITS; i++) {
 		const struct wait *wait = &thread->waits[i];
-		/* With no branch, for the verifier's sake: all ones where the test holds. */
-		__u64 from =
-			wait->from + ((since - wait->from) & ((__s64)(wait->from - since) >> 63));
-		__u64 part = (wait->to - from) & ((__s64)(from - wait->to) >> 63);
+		__u64 part = flat_part_after(wait->from, wait->to, since);
 
 		sum += part;
 		if (part > longest) {
@@ -213,12 +253,17 @@ static __always_inline void add_by_name(const struct late_event *event, struct t
 		own = bpf_map_lookup_elem(&timers, &event->timer);
 	}
 	if (!own) {
-		__sync_fetch_and_add(&all->lost_names, 1);
+		__sync_fetch_and_add(&all->unlisted_runs, 1);
 		return;
 	}
 	add_stages(&own->sum, &event->stages);
-	if (event->stages.late > own->late_max)
-		own->late_max = event->stages.late;
+	for (int tries = 0; tries < 3; tries++) {
+		__u64 seen = own->late_max;
+
+		if (seen >= event->stages.late ||
+		    __sync_val_compare_and_swap(&own->late_max, seen, event->stages.late) == seen)
+			break;
+	}
 	__sync_fetch_and_add(&own->runs, 1);
 }
 
@@ -237,6 +282,7 @@ static __always_inline void record(struct late_event *event)
 	add_by_name(event, all);
 	__sync_fetch_and_add(&all->runs, 1);
 
+	event->at = bpf_ktime_get_ns();
 	event->pid = ids >> 32;
 	event->tid = (__u32)ids;
 	if (event->stages.late >= slower_ns &&

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Finding the programs and libraries that have libontime's probes, and attaching to them. */
 #include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,8 +19,8 @@
 static const struct {
 	const char *probe, *program;
 } points[] = {
-	{ "callback_end", "on_end" },
-	{ "pool_end", "on_end" },
+	{ "callback_end", "on_callback_end" },
+	{ "pool_end", "on_pool_end" },
 	{ "arm", "on_arm" },
 	{ "wake", "on_wake" },
 	{ "handoff", "on_handoff" },
@@ -31,6 +33,7 @@ struct target {
 	struct target *next;
 	dev_t device;
 	ino_t inode;
+	time_t changed;
 	bool has_probes;
 	struct bpf_link *links[ARRAY_SIZE(points)];
 };
@@ -101,7 +104,9 @@ static bool attach_to_file(struct tracer *tracer, const char *path)
 
 	if (stat(path, &file) || !S_ISREG(file.st_mode))
 		return false;
-	while (target && (target->device != file.st_dev || target->inode != file.st_ino))
+	/* An inode that we are not attached to may have been used again. */
+	while (target && (target->device != file.st_dev || target->inode != file.st_ino ||
+			  (!target->has_probes && target->changed != file.st_ctime)))
 		target = target->next;
 	if (target)
 		return target->has_probes;
@@ -113,6 +118,7 @@ static bool attach_to_file(struct tracer *tracer, const char *path)
 	*target = (struct target){ .next = tracer->targets,
 				   .device = file.st_dev,
 				   .inode = file.st_ino,
+				   .changed = file.st_ctime,
 				   .has_probes = has_probes(fd) };
 	tracer->targets = target;
 	if (target->has_probes)
@@ -126,6 +132,7 @@ int attach_to_process(struct tracer *tracer, pid_t pid)
 {
 	char path[64], *line = NULL;
 	size_t size = 0;
+	bool denied = false;
 	int count = 0;
 	FILE *maps;
 
@@ -138,11 +145,32 @@ int attach_to_process(struct tracer *tracer, pid_t pid)
 		unsigned long from = strtoul(line, &rest, 16), to = strtoul(rest + 1, &rest, 16);
 
 		snprintf(path, sizeof(path), "/proc/%d/map_files/%lx-%lx", pid, from, to);
+		errno = 0;
 		count += rest[3] == 'x' && attach_to_file(tracer, path);
+		denied |= errno == EPERM || errno == EACCES;
 	}
 	free(line);
 	fclose(maps);
-	return count;
+	return !count && denied ? -EPERM : count;
+}
+
+/* So that even short-lived programs are seen, if they are linked with it. */
+void attach_to_installed(struct tracer *tracer)
+{
+	void *library = dlopen("libontime.so.0", RTLD_LAZY);
+	struct link_map *map;
+
+	if (library && !dlinfo(library, RTLD_DI_LINKMAP, &map))
+		attach_to_file(tracer, map->l_name);
+}
+
+bool is_attached(const struct tracer *tracer)
+{
+	const struct target *target = tracer->targets;
+
+	while (target && !target->has_probes)
+		target = target->next;
+	return target;
 }
 
 int attach_to_all(struct tracer *tracer)
@@ -201,7 +229,7 @@ static int attach_to_libraries(struct tracer *tracer, const char *path)
 int attach_to_command(struct tracer *tracer, const char *name)
 {
 	const char *dirs = strchr(name, '/') ? "" : getenv("PATH") ?: "/usr/bin:/bin";
-	char path[PATH_MAX];
+	char path[PATH_MAX], real[PATH_MAX];
 
 	for (;; dirs++) {
 		int len = (int)strcspn(dirs, ":");
@@ -211,8 +239,8 @@ int attach_to_command(struct tracer *tracer, const char *name)
 			 *name == '/' ? "" :
 					"./",
 			 name);
-		if (!access(path, X_OK))
-			return attach_to_file(tracer, path) + attach_to_libraries(tracer, path);
+		if (!access(path, X_OK) && realpath(path, real))
+			return attach_to_file(tracer, real) + attach_to_libraries(tracer, real);
 		dirs += len;
 		if (!*dirs)
 			return -ENOENT;

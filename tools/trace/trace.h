@@ -27,8 +27,8 @@ struct stages {
 /* The map "totals" has one. */
 struct totals {
 	__u64 runs;
-	__u64 lost_events; /* lines that the tool was too slow for */
-	__u64 lost_names;  /* runs that the table by name had no room for */
+	__u64 lost_events;   /* lines that the tool was too slow for */
+	__u64 unlisted_runs; /* runs that the table by name had no room for */
 	struct stages sum;
 };
 
@@ -61,7 +61,8 @@ struct holder {
 
 struct late_event {
 	struct stages stages;
-	__u64 id;
+	__u64 at; /* monotonic */
+	__u64 id, missed;
 	__u32 pid, tid;
 	struct timer_name timer;
 	struct holder holder; /* of the CPU, in the longest wait for it */
@@ -69,19 +70,24 @@ struct late_event {
 	struct work occupant; /* the longest task on the executor's thread */
 };
 
-static inline __u32 slot_of(__u64 ns)
+/* Rounded down, and 0 for 0. It has no branch, for the verifier's sake. */
+static inline __u32 log2_of(__u64 value)
 {
-	__u32 shift = 0, slot;
-	__u64 rest = ns >> SLOT_BITS;
+	__u32 log = 0;
 
 	for (__u32 step = 32; step; step /= 2) {
-		/* With no branch, for the verifier's sake. */
-		__u32 by = (__u32)(-(rest >> step) >> 63) * step;
+		__u32 by = (__u32)(-(value >> step) >> 63) * step;
 
-		rest >>= by;
-		shift += by;
+		value >>= by;
+		log += by;
 	}
-	slot = (shift << SLOT_BITS) + (__u32)(ns >> shift);
+	return log;
+}
+
+static inline __u32 slot_of(__u64 ns)
+{
+	__u32 shift = log2_of(ns >> SLOT_BITS), slot = (shift << SLOT_BITS) + (__u32)(ns >> shift);
+
 	return slot < NR_SLOTS ? slot : NR_SLOTS - 1;
 }
 

@@ -32,6 +32,8 @@ void tracer_unpin(const char *dir);
 int attach_to_process(struct tracer *tracer, pid_t pid);
 int attach_to_command(struct tracer *tracer, const char *name);
 int attach_to_all(struct tracer *tracer);
+void attach_to_installed(struct tracer *tracer);
+bool is_attached(const struct tracer *tracer);
 void detach_from_all(struct tracer *tracer);
 
 /* report.c */

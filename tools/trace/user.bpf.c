@@ -4,6 +4,9 @@
 
 #include <bpf/usdt.bpf.h>
 
+/* An embedding loop that takes longer than this to call the scheduler had other things to do. */
+#define LOOP_DELAY 100000
+
 struct timer_id {
 	__u64 pid, sched, id;
 };
@@ -11,11 +14,14 @@ struct timer_id {
 /* A timer that is with an executor, and how late it was when it got there. */
 struct handed {
 	__u64 at;
-	bool early;
+	bool early, overran;
 	struct late_event event;
 };
 
 MAP(handed, BPF_MAP_TYPE_LRU_HASH, struct timer_id, struct handed, 16384);
+
+/* When a timer's last run on an executor ended. */
+MAP(ended, BPF_MAP_TYPE_LRU_HASH, struct timer_id, __u64, 4096);
 
 static __always_inline __u64 deadline_of(__u64 now, __s64 late)
 {
@@ -29,35 +35,53 @@ static __always_inline void read_name(char *name, const char *theirs)
 		bpf_probe_read_user_str(name, NAME_SIZE, theirs);
 }
 
-static __always_inline void begin_work(struct thread *thread, __u64 fn, const char *name)
+/* Of nested work, the outermost counts, unless that is only a pool's task around a timer. */
+static __always_inline void begin_work(struct thread *thread, __u64 fn, const char *name,
+				       bool in_task)
 {
+	if (++thread->depth > 1 && !(in_task && thread->depth == 2))
+		return;
+	thread->current_depth = thread->depth;
 	thread->current.from = bpf_ktime_get_ns();
 	thread->current.work.fn = fn;
 	read_name(thread->current.work.name, name);
 }
 
-/* The longest counts for less as it recedes, so that it gives way to what has happened since. */
 static __always_inline void end_work(struct thread *thread)
 {
-	struct span *current = &thread->current, *longest = &thread->longest;
+	static const struct span unseen = { .work.name = "(begun before tracing)" };
+	struct span *current = &thread->current;
+	__u64 class;
 
-	current->to = bpf_ktime_get_ns();
-	thread->last = *current;
-	if (current->to - longest->to >= longest->to - longest->from)
-		*longest = *current;
+	if (!thread->depth && !thread->work_ended)
+		*current = unseen;
+	else if (!thread->depth || thread->depth-- != thread->current_depth)
+		return;
+	thread->current_depth = 0;
+	thread->work_ended = current->to = bpf_ktime_get_ns();
+	class = least(log2_of((current->to - current->from) >> 16), NR_SPANS - 1);
+	barrier_var(class);
+	if (class < NR_SPANS)
+		thread->spans[class] = *current;
 }
 
 /* Names the callback or task that has had most of the time since @since, if there is one. */
 static __always_inline bool blame(const struct thread *thread, __u64 since, struct work *culprit)
 {
-	const struct span *last = &thread->last, *longest = &thread->longest;
+	__u64 best = 0;
 
-	if (last->to <= since)
+	if (thread->work_ended <= since)
 		return false;
-	*culprit = part_after(longest->from, longest->to, since) >
-				   part_after(last->from, last->to, since) ?
-			   longest->work :
-			   last->work;
+	for (__u64 i = 0; i < NR_SPANS; i++) {
+		__u64 entry =
+			flat_part_after(thread->spans[i].from, thread->spans[i].to, since) << 4 | i;
+
+		best += (entry - best) & ((__s64)(best - entry) >> 63);
+	}
+	best &= 15;
+	barrier_var(best);
+	if (best < NR_SPANS)
+		*culprit = thread->spans[best].work;
 	return true;
 }
 
@@ -65,24 +89,19 @@ static __always_inline bool blame(const struct thread *thread, __u64 since, stru
 static __always_inline void split_for_driver(struct thread *thread, __u64 now, __s64 late)
 {
 	struct late_event *event = &thread->event;
-	__u64 deadline = deadline_of(now, late), left = late > 0 ? late : 0;
+	__u64 deadline = deadline_of(now, late), left = late > 0 ? late : 0, asleep;
 
 	__builtin_memset(event, 0, sizeof(*event));
 	charge(&event->stages.run_queue, waited_for_cpu(thread, deadline), &left);
-	if (blame(thread, deadline, &event->before)) {
-		/* It may have slept until it woke for those callbacks, or else since them. */
-		__u64 slept_from = thread->woken_at > thread->last.to ? thread->last.to : 0;
-
-		charge(&event->stages.interrupt, part_after(slept_from, thread->woken_at, deadline),
-		       &left);
+	/* It may have slept until it woke for other callbacks, or else since them. */
+	asleep = part_after(thread->woken_at > thread->work_ended ? thread->work_ended : 0,
+			    thread->woken_at, deadline);
+	charge(&event->stages.interrupt, asleep, &left);
+	if (blame(thread, deadline, &event->before) ||
+	    (thread->pass_at > deadline && left > LOOP_DELAY))
 		event->stages.callbacks = left;
-	} else if (thread->woken_at <= deadline && thread->pass_at > deadline &&
-		   !event->stages.run_queue) {
-		/* It was awake, in a loop of the user's that had other things to do. */
-		event->stages.callbacks = left;
-	} else {
+	else
 		event->stages.interrupt += left;
-	}
 }
 
 /* Account for the rest of @late, which has passed since an executor had the timer. */
@@ -104,7 +123,7 @@ static __always_inline void split_for_worker(struct thread *thread, const struct
 		return;
 	}
 	/* Waits within the task that kept it busy are that task's. */
-	charge(&stages->run_queue, waited_for_cpu(thread, most(since, thread->last.to)), &left);
+	charge(&stages->run_queue, waited_for_cpu(thread, most(since, thread->work_ended)), &left);
 	stages->executor = left;
 }
 
@@ -139,14 +158,20 @@ int BPF_USDT(on_handoff, __u64 sched, __u64 id, __s64 late)
 	static const struct handed none;
 	struct timer_id key = timer_id(sched, id);
 	struct thread *thread = this_thread();
-	__u64 now = bpf_ktime_get_ns();
+	__u64 now = bpf_ktime_get_ns(), *last_end = bpf_map_lookup_elem(&ended, &key);
+	/* Runs of one timer never overlap, so it may have been waiting for itself. */
+	__u64 own = last_end && late > 0 ?
+			    least(part_after(0, *last_end, deadline_of(now, late)), late) :
+			    0;
 	struct handed *entry;
 
 	bpf_map_update_elem(&handed, &key, &none, BPF_ANY);
 	entry = bpf_map_lookup_elem(&handed, &key);
 	if (!thread || !entry)
 		return 0;
-	split_for_driver(thread, now, late);
+	split_for_driver(thread, now, late - (__s64)own);
+	entry->overran = own > thread->event.stages.callbacks;
+	thread->event.stages.callbacks += own;
 	entry->at = now;
 	entry->early = late < 0;
 	entry->event = thread->event;
@@ -155,7 +180,7 @@ int BPF_USDT(on_handoff, __u64 sched, __u64 id, __s64 late)
 
 SEC("usdt")
 int BPF_USDT(on_callback_start, __u64 sched, __u64 id, const char *name, __u64 fn, __s64 late,
-	     __u64 executor)
+	     __u64 missed, __u64 executor)
 {
 	static const struct handed unseen;
 	struct timer_id key = timer_id(sched, id);
@@ -165,18 +190,39 @@ int BPF_USDT(on_callback_start, __u64 sched, __u64 id, const char *name, __u64 f
 	if (!thread)
 		return 0;
 	if (executor) {
-		split_for_worker(thread, bpf_map_lookup_elem(&handed, &key) ?: &unseen, now, late);
+		const struct handed *entry = bpf_map_lookup_elem(&handed, &key) ?: &unseen;
+
+		split_for_worker(thread, entry, now, late);
+		if (entry->overran) {
+			thread->event.before.fn = fn;
+			read_name(thread->event.before.name, name);
+		}
 		bpf_map_delete_elem(&handed, &key);
 	} else {
 		split_for_driver(thread, now, late);
 	}
 	thread->event.id = id;
+	thread->event.missed = missed;
 	thread->event.stages.late = late > 0 ? late : 0;
 	read_name(thread->event.timer.name, name);
 	record(&thread->event);
 
-	thread->depth++;
-	begin_work(thread, fn, name);
+	thread->for_executor = executor;
+	begin_work(thread, fn, name, executor);
+	return 0;
+}
+
+SEC("usdt")
+int BPF_USDT(on_callback_end, __u64 sched, __u64 id)
+{
+	struct timer_id key = timer_id(sched, id);
+	struct thread *thread = this_thread();
+
+	if (!thread)
+		return 0;
+	end_work(thread);
+	if (thread->for_executor)
+		bpf_map_update_elem(&ended, &key, &thread->work_ended, BPF_ANY);
 	return 0;
 }
 
@@ -185,25 +231,17 @@ int BPF_USDT(on_pool_start, __u64 pool, const char *name, __u64 fn)
 {
 	struct thread *thread = this_thread();
 
-	if (thread) {
-		thread->depth++;
-		begin_work(thread, fn, name);
-	}
+	if (thread)
+		begin_work(thread, fn, name, false);
 	return 0;
 }
 
-/* For both. A timer on a pool is a callback within a task, and it is the callback that has a name.
- */
 SEC("usdt")
-int on_end(struct pt_regs *ctx)
+int on_pool_end(struct pt_regs *ctx)
 {
 	struct thread *thread = this_thread();
 
-	if (!thread || !thread->depth)
-		return 0;
-	thread->depth--;
-	if (thread->current.from)
+	if (thread)
 		end_work(thread);
-	thread->current.from = 0;
 	return 0;
 }
