@@ -9,7 +9,7 @@ peers='libevent-dev libev-dev libuv1-dev libsystemd-dev libglib2.0-dev libtbb-de
 java='default-jdk-headless libnetty-java'
 harness='xz-utils'
 kbuild='xz-utils kmod libelf1 pahole'
-guests="$kbuild $bpf qemu-system-x86 busybox-static cpio jq gcc-multilib"
+guests="$kbuild $bpf qemu-system-x86 busybox-static cpio jq gcc-multilib python3"
 
 wanted=$core
 for goal; do
