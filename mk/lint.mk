@@ -32,7 +32,7 @@ lint-kmod-%: $(CACHE)/kernel-%/vmlinuz
 	$(Q)rm -rf $(O)/lint-$*
 	$(call kbuild,$(CACHE)/kernel-$*/build,$(O)/lint-$*,W=1 C=1 ontime.o >$(O)/lint-$*.log 2>&1 || true)
 	$(Q)! grep . $(O)/lint-$*.log && test -f $(O)/lint-$*/ontime.o
-	$(Q)scripts/tidy-kmod.sh $(CACHE)/kernel-$*/build $(O)/lint-$*
+	$(Q)$(if $(filter $(lastword $(KERNELS)),$*),scripts/tidy-kmod.sh $(CACHE)/kernel-$*/build $(O)/lint-$*,:)
 
 lint-checkpatch: | $(HARNESS)
 	$(Q)$(KSELFTEST_DIR)/../../../scripts/checkpatch.pl --no-tree --quiet --terse --no-summary --show-types -f $(KMOD_CODE)

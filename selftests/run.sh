@@ -38,11 +38,27 @@ run() {
 	fi
 }
 
-for build in "$top" "$top/asan" "$top/tsan"; do
-	for test; do
+run_sanitized() {
+	local test passed=0 failed=0 skipped=0
+	for test in "${@:2}"; do
 		# These are about the build itself, so once is enough.
-		[[ $build == "$top" || $test != */project/* ]] && run "$build" "$test"
+		[[ $test == */project/* ]] || run "$top/$1" "$test"
 	done
+	echo "$passed $failed $skipped" >"$counts/$1"
+}
+
+for test; do
+	run "$top" "$test"
+done
+
+counts=$(mktemp -d)
+trap 'rm -rf "$counts"' EXIT
+run_sanitized asan "$@" &
+run_sanitized tsan "$@"
+wait
+for sanitizer in asan tsan; do
+	read -r ok not_ok skips <"$counts/$sanitizer" || ok=0 not_ok=1 skips=0
+	((passed += ok, failed += not_ok, skipped += skips))
 done
 
 echo "$passed passed, $failed failed, $skipped skipped"

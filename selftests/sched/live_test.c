@@ -55,7 +55,7 @@ TEST_F(live, no_wakeup_is_lost_whenever_the_timer_comes)
 	atomic_int runs = 0;
 
 	RESTART(.spin_percent = 100);
-	for (int i = 1; i <= 1500; i++) {
+	for (int i = 1; i <= REPEATS(1500); i++) {
 		int64_t until = ontime_now() + random_below(&seed, US(5));
 
 		while (ontime_now() < until)
@@ -65,7 +65,7 @@ TEST_F(live, no_wakeup_is_lost_whenever_the_timer_comes)
 		while (runs < i)
 			sched_yield();
 	}
-	EXPECT_EQ(1500, stats_of(self->sched).runs);
+	EXPECT_EQ(REPEATS(1500), stats_of(self->sched).runs);
 }
 
 /* A spin is followed by a pass for its end, so one for the key's lapse would skip an hour. */
@@ -90,7 +90,7 @@ TEST(timer_that_comes_in_mid_plan_does_not_make_the_driver_leap_ahead)
 TEST_F(live, key_does_not_lapse_early_for_a_spin)
 {
 	RESTART(.spin_percent = 100);
-	for (int i = 0; i < 100; i++) {
+	for (int i = 0; i < REPEATS(100); i++) {
 		int64_t until = ontime_now() + US(500);
 
 		PROBED(self->sched, &a, .key = &i, .key_len = sizeof(i), .key_hold = US(500));

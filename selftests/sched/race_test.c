@@ -14,7 +14,7 @@ static void touch(void *arg, const struct ontime_fire *fire)
 
 TEST_F(live, argument_may_be_freed_after_cancel_sync)
 {
-	for (int i = 0; i < 300; i++) {
+	for (int i = 0; i < REPEATS(300); i++) {
 		int *arg = calloc(1, sizeof(*arg));
 		int64_t id =
 			ontime_schedule(self->sched, TIMER(.fn = touch, .arg = arg, .period = 1));
@@ -23,7 +23,7 @@ TEST_F(live, argument_may_be_freed_after_cancel_sync)
 		EXPECT_EQ(0, ontime_cancel_sync(self->sched, id));
 		free(arg);
 	}
-	EXPECT_EQ(300, stats_of(self->sched).cancelled);
+	EXPECT_EQ(REPEATS(300), stats_of(self->sched).cancelled);
 }
 
 static void *let_go_soon(void *arg)

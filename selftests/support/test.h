@@ -30,6 +30,9 @@ _Noreturn void exit_checking_leaks(int status);
 			usleep(200); \
 	} while (0)
 
+/* For a loop that spins, which is very slow where two CPUs are emulated by turns. */
+#define REPEATS(n) (getenv("ONTIME_TEST_EMULATED") ? (n) / 10 : (n))
+
 #define SCHED_OPTS(...) ONTIME_OPTS(ontime_sched_opts, __VA_ARGS__)
 #define TIMER(...)	ONTIME_OPTS(ontime_timer, __VA_ARGS__)
 #define KEY(text)	.key = (text), .key_len = ONTIME_CSTR

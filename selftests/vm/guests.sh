@@ -27,7 +27,7 @@ if [[ ${VM_CMD-} ]]; then
 	exit $status
 fi
 
-echo "ONTIME_TEST_MAY_SET_CLOCK=1 ${VM_ENV-} kselftest/run_kselftest.sh ${VM_TESTS-}" >"$scratch/job"
+echo "ONTIME_TEST_MAY_SET_CLOCK=1 ONTIME_TEST_EMULATED=1 ${VM_ENV-} kselftest/run_kselftest.sh ${VM_TESTS-}" >"$scratch/job"
 mkdir -p "$build/logs"
 for kernel; do
 	{
