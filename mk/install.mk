@@ -14,25 +14,34 @@ LDCONFIG = $(if $(DESTDIR),:,if [ "$$(id -u)" = 0 ] && \
 PC_PATHS = { printf 'prefix='; realpath -ms '$(PREFIX)'; printf 'libdir='; realpath -ms '$(LIBDIR)'; \
 	printf 'includedir='; realpath -ms '$(INCLUDEDIR)'; } | sed 's/[ "\#\\]/\\&/g'
 
+define install_library
+install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(O)/lib/lib$(1).so.$(VERSION) $(O)/lib/lib$(1).a
+ln -sf lib$(1).so.$(VERSION) '$(DESTDIR)$(LIBDIR)/lib$(1).so.0'
+ln -sf lib$(1).so.0 '$(DESTDIR)$(LIBDIR)/lib$(1).so'
+{ $(PC_PATHS); sed -e '/^#/d' -e 's/@VERSION@/$(VERSION)/' lib/$(1).pc.in; } | \
+	install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/$(1).pc'
+
+endef
+
+PUBLIC_HEADERS := $(HEADERS:lib/include/%=%)
+LIBRARY_FILES  := $(foreach name,$(ALL_LIBRARIES),pkgconfig/$(name).pc \
+		    $(addprefix lib$(name).,a so so.0 so.$(VERSION)))
+
 .PHONY: install uninstall
 install: $(LIBS) $(O)/bin/ontime $(TRACE_TOOL)
 	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/bin/ontime $(TRACE_TOOL)
 	$(if $(TRACE_TOOL),install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/ontime' $(BPF_OBJS))
-	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(SHARED) $(O)/lib/libontime.a
-	ln -sf $(notdir $(SHARED)) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
-	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libontime.so'
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' lib/include/ontime.h
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/ontime' lib/include/ontime/*.h
+	$(foreach name,$(LIBRARIES),$(call install_library,$(name)))
+	for header in $(PUBLIC_HEADERS); do \
+		install -D -m 644 lib/include/$$header '$(DESTDIR)$(INCLUDEDIR)/'$$header || exit; done
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' uapi/linux/ontime.h
-	{ $(PC_PATHS); sed -e '/^#/d' -e 's/@VERSION@/$(VERSION)/' lib/ontime.pc.in; } | \
-		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/ontime.pc'
 	$(LDCONFIG)
 
 uninstall:
 	rm -f '$(DESTDIR)$(BINDIR)/ontime' '$(DESTDIR)$(BINDIR)/ontime-trace'
 	rm -f $(foreach f,$(notdir $(BPF_OBJS)),'$(DESTDIR)$(LIBDIR)/ontime/$(f)')
-	rm -f $(foreach f,$(notdir $(SHARED) $(LIBS)) $(SONAME) pkgconfig/ontime.pc,'$(DESTDIR)$(LIBDIR)/$(f)')
-	rm -f $(foreach f,$(HEADERS:lib/include/%=%) linux/ontime.h,'$(DESTDIR)$(INCLUDEDIR)/$(f)')
+	rm -f $(foreach f,$(LIBRARY_FILES),'$(DESTDIR)$(LIBDIR)/$(f)')
+	rm -f $(foreach f,$(PUBLIC_HEADERS) linux/ontime.h,'$(DESTDIR)$(INCLUDEDIR)/$(f)')
 	for folder in '$(DESTDIR)$(INCLUDEDIR)/ontime' '$(DESTDIR)$(LIBDIR)/ontime'; do \
-		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
+		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
 	$(LDCONFIG)

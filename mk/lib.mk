@@ -1,35 +1,69 @@
 # SPDX-License-Identifier: MIT
+# Each library has its folders, what it links, a version script and a file for pkg-config.
 
-SONAME	 := libontime.so.0
-HEADERS	 := $(wildcard lib/include/*.h lib/include/ontime/*.h)
-LIB_SRCS := $(wildcard $(addsuffix /*.c,$(addprefix lib/,base wheel wake sched pool kq)))
-LIB_OBJS := $(call objects,$(LIB_SRCS))
-SHARED	 := $(O)/lib/libontime.so.$(VERSION)
-LIBS	 := $(O)/lib/libontime.a $(O)/lib/libontime.so
+SONAME	:= libontime.so.0
+HEADERS	:= $(shell find lib/include -name '*.h')
+sources  = $(wildcard $(patsubst %,lib/%/*.c,$(1)))
 
-# The library with its inner names showing, for the project's own tools and tests.
+SRCS_ontime	   := $(call sources,base wheel wake sched pool kq)
+LINKS_ontime	   := -luring
+SRCS_ontime-actor  := $(call sources,actor config)
+LINKS_ontime-actor := -lconfuse
+BELOW_ontime-actor := ontime
+
+# In the order for linking. Those whose packages are missing are not made by default.
+ALL_LIBRARIES := ontime-actor ontime
+LIBRARIES     := ontime $(if $(call have,confuse.h),ontime-actor)
+
+PARSE_SRCS := $(call sources,parse)
+LIB_SRCS   := $(foreach name,$(ALL_LIBRARIES),$(SRCS_$(name))) $(PARSE_SRCS)
+LIBS	   := $(foreach name,$(LIBRARIES),$(O)/lib/lib$(name).a $(O)/lib/lib$(name).so)
+
+$(call objects,$(LIB_SRCS)): ALL_CFLAGS += -fPIC -fvisibility=hidden -fno-plt
+
+# libontime with its inner names showing, for the project's own tools and tests.
 INNER_LIB := $(O)/obj/libontime-inner.a
 
-$(LIB_OBJS): ALL_CFLAGS += -fPIC -fvisibility=hidden -fno-plt
+$(INNER_LIB): $(call objects,$(SRCS_ontime) $(PARSE_SRCS))
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
-$(SHARED): $(LIB_OBJS) lib/libontime.map
-	$(call link,-shared -Xlinker -soname=$(SONAME) -Xlinker --version-script=lib/libontime.map \
-		$(if $(SANITIZE),,-z defs) -luring)
+# What has no public names. The libraries above libontime each take what they need of it.
+HELPERS := $(O)/obj/libhelpers.a
 
-$(O)/lib/libontime.so: $(SHARED)
-	$(Q)ln -sf $(<F) $(@D)/$(SONAME) && ln -sf $(SONAME) $@
+$(HELPERS): $(call objects,$(filter-out %/base.c %/log.c,$(call sources,base)) $(PARSE_SRCS))
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
 # The linker keeps one copy of this for all the probes of a program, which need not be ours.
 SDT_BASE := _.stapsdt.base
 
-# One object, so that only the public names are left to clash with a program's own.
-$(O)/lib/libontime.a: $(LIB_OBJS)
-	$(call say,AR)
-	$(Q)$(CC) -r -nostdlib -o $(O)/obj/libontime.o $^
-	$(Q)$(OBJCOPY) --localize-hidden $(O)/obj/libontime.o
-	$(Q)$(OBJCOPY) --globalize-symbol=$(SDT_BASE) $(O)/obj/libontime.o
-	$(Q)$(OBJCOPY) --weaken-symbol=$(SDT_BASE) $(O)/obj/libontime.o
-	$(Q)rm -f $@ && $(AR) rcs $@ $(O)/obj/libontime.o
+define library
+PARTS_$(1) := $(call objects,$(SRCS_$(1))) $(if $(BELOW_$(1)),$(HELPERS))
 
-$(INNER_LIB): $(LIB_OBJS)
-	$(Q)rm -f $@ && $(AR) rcs $@ $^
+$(O)/lib/lib$(1).so.$(VERSION): $$(PARTS_$(1)) lib/lib$(1).map $(BELOW_$(1):%=$(O)/lib/lib%.so)
+	$$(call link,-shared -Xlinker -soname=lib$(1).so.0 -Xlinker --version-script=lib/lib$(1).map \
+		$(if $(SANITIZE),,-z defs) -L$(O)/lib $(BELOW_$(1):%=-l%) $(LINKS_$(1)))
+
+$(O)/lib/lib$(1).a: $$(PARTS_$(1))
+endef
+
+$(foreach name,$(ALL_LIBRARIES),$(eval $(call library,$(name))))
+
+$(O)/lib/%.so: $(O)/lib/%.so.$(VERSION)
+	$(Q)ln -sf $(<F) $@.0 && ln -sf $(@F).0 $@
+
+# One object, so that only the public names are left to clash with a program's own.
+$(O)/lib/%.a:
+	$(call say,AR)
+	$(Q)$(CC) -r -nostdlib -o $(O)/obj/$*.o $^
+	$(Q)$(OBJCOPY) --localize-hidden $(O)/obj/$*.o
+	$(Q)$(OBJCOPY) --globalize-symbol=$(SDT_BASE) $(O)/obj/$*.o
+	$(Q)$(OBJCOPY) --weaken-symbol=$(SDT_BASE) $(O)/obj/$*.o
+	$(Q)rm -f $@ && $(AR) rcs $@ $(O)/obj/$*.o
+
+# To link a program with a library and those below it.
+static_libs  = $(patsubst %,$(O)/lib/lib%.a,$(1) $(BELOW_$(1)))
+static_links = $(foreach name,$(1) $(BELOW_$(1)),$(LINKS_$(name)))
+
+# Or with them all, for the benchmark and the tests.
+INNER_LIBS := $(patsubst %,$(O)/lib/lib%.a,$(filter-out ontime,$(ALL_LIBRARIES))) $(INNER_LIB)
+ALL_LINKS  := $(foreach name,$(ALL_LIBRARIES),$(LINKS_$(name)))

@@ -19,8 +19,8 @@ lint-format:
 	$(Q)clang-format --dry-run --Werror $(C_FILES)
 
 lint-c++:
-	$(Q)g++ $(CXX_LANGUAGE) -Werror -fsyntax-only $(TBB_SRC)
-	$(Q)clang++ $(CXX_LANGUAGE) -Werror -fsyntax-only $(TBB_SRC)
+	$(Q)g++ $(CXX_LANGUAGE) -Werror -fsyntax-only $(CXX_PEERS)
+	$(Q)clang++ $(CXX_LANGUAGE) -Werror -fsyntax-only $(CXX_PEERS)
 	$(Q)out=$$(clang-tidy --quiet $(filter %.cc,$(C_FILES)) -- $(CXX_LANGUAGE) 2>&1) || { echo "$$out"; false; }
 
 lint-bpf:

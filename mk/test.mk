@@ -36,6 +36,9 @@ TEST_LIBS    := $(foreach f,$(WRAPPED),-Xlinker --wrap=$(f)) -luring
 $(O)/selftests/%: $(O)/obj/selftests/%.o $(TEST_SUPPORT)
 	$(call link,$(TEST_LIBS))
 
+$(O)/selftests/actor/%: $(O)/obj/selftests/actor/%.o $(O)/lib/libontime-actor.a $(TEST_SUPPORT)
+	$(call link,$(LINKS_ontime-actor) $(TEST_LIBS))
+
 .PHONY: test test-programs test-programs-asan test-programs-tsan
 test-programs: $(addprefix $(O)/,$(TEST_NAMES)) $(O)/bin/ontime $(EXAMPLES)
 
@@ -45,5 +48,5 @@ test-programs-asan: $(HARNESS)
 test-programs-tsan: $(HARNESS)
 	@$(MAKE) --no-print-directory O=$(O)/tsan SANITIZE=thread test-programs
 
-test: $(LIBS) $(O)/bin/ontime-bench $(JAVA_PEERS) test-programs test-programs-asan test-programs-tsan
+test: $(LIBS) $(O)/bin/ontime-bench $(JAVA_PEERS) $(ERLANG_PEER) test-programs test-programs-asan test-programs-tsan
 	@VM_CACHE=$(CACHE) selftests/run.sh $(O) $(TEST_NAMES) $(TEST_SCRIPTS)

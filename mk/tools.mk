@@ -3,9 +3,10 @@
 COMMON_SRCS  := $(wildcard tools/common/*.c)
 ONTIME_SRCS  := $(wildcard tools/ontime/*.c)
 BENCH_SRCS   := $(wildcard tools/bench/*.c)
-TBB_SRC	     := tools/bench/peer_tbb.cc
+CXX_PEERS    := $(wildcard tools/bench/*.cc)
 EXAMPLE_SRCS := $(wildcard examples/*.c)
 EXAMPLES     := $(EXAMPLE_SRCS:examples/%.c=$(O)/examples/%)
+ACTOR_EXAMPLES := $(addprefix $(O)/examples/,greeter company)
 
 TOOLS := $(O)/bin/ontime
 
@@ -13,9 +14,9 @@ $(O)/bin/ontime: $(call objects,$(ONTIME_SRCS) $(COMMON_SRCS)) $(INNER_LIB)
 	$(call link,-lcsv -luring -lm)
 
 # libev also has some of libevent's function names, so libevent must come first.
-$(O)/bin/ontime-bench: $(call objects,$(BENCH_SRCS) $(TBB_SRC) $(COMMON_SRCS)) $(INNER_LIB)
-	$(call link,-levent_core -levent_pthreads -lev -luv -lsystemd -lglib-2.0 -ltbb -lstdc++ \
-		-fopenmp -luring -lm)
+$(O)/bin/ontime-bench: $(call objects,$(BENCH_SRCS) $(CXX_PEERS) $(COMMON_SRCS)) $(INNER_LIBS)
+	$(call link,-levent_core -levent_pthreads -lev -luv -lsystemd -lglib-2.0 -ltbb -lcaf_core \
+		-lstdc++ -fopenmp $(ALL_LINKS) -lm)
 
 # What single files need, both to be compiled and to be checked.
 FLAGS_tools/bench/peer_glib.c	 = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0))
@@ -29,17 +30,28 @@ $(JAVA_PEERS): $(wildcard tools/bench/*.java)
 	$(Q)javac -Xlint:all,-path -Werror -cp $(NETTY_JAR) -d $(@D) $^
 	$(Q)ln -sf $(NETTY_JAR) $(@D)/netty.jar
 
+ERLANG_PEER := $(O)/bench/games.beam
+
+$(ERLANG_PEER): tools/bench/games.erl
+	$(call say,ERLC)
+	$(Q)erlc -Wall -Werror -o $(@D) $<
+
 ifneq ($(and $(call have,event2/event.h ev.h uv.h systemd/sd-event.h),$(shell command -v $(CXX)), \
+	$(if $(filter-out $(LIBRARIES),$(ALL_LIBRARIES)),,yes),$(wildcard /usr/include/caf/all.hpp), \
 	$(shell pkg-config --exists glib-2.0 tbb 2>/dev/null && echo yes)),)
 TOOLS += $(O)/bin/ontime-bench
 ifneq ($(and $(wildcard $(NETTY_JAR)),$(shell command -v javac)),)
 TOOLS += $(JAVA_PEERS)
 endif
+TOOLS += $(if $(shell command -v erlc),$(ERLANG_PEER))
 endif
 
 # Examples see only what a user does.
 $(O)/examples/%: $(O)/obj/examples/%.o $(O)/lib/libontime.a
 	$(call link,-luring)
+
+$(ACTOR_EXAMPLES): $(O)/examples/%: $(O)/obj/examples/%.o $(call static_libs,ontime-actor)
+	$(call link,$(call static_links,ontime-actor))
 
 .PHONY: examples demo bench
 examples: $(EXAMPLES)
@@ -48,6 +60,6 @@ demo: $(O)/bin/ontime
 	$(O)/bin/ontime replay examples/deploy.csv
 	$(O)/bin/ontime latency
 
-bench: $(O)/bin/ontime-bench $(JAVA_PEERS)
+bench: $(O)/bin/ontime-bench $(JAVA_PEERS) $(ERLANG_PEER)
 	$(O)/bin/ontime-bench $(BENCH_ARGS)
 	$(if $(BENCH_ARGS),,@$(MAKE) --no-print-directory vmbench)

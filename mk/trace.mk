@@ -46,7 +46,7 @@ endif
 # For the benchmark to compare with.
 NO_PROBES := $(O)/no-probes/lib/libontime.so
 
-$(NO_PROBES): $(SHARED)
+$(NO_PROBES): $(O)/lib/libontime.so.$(VERSION)
 	@$(MAKE) --no-print-directory O=$(O)/no-probes CPPFLAGS='$(CPPFLAGS) -DONTIME_NO_PROBES' $@
 	@touch $@
 

@@ -3,10 +3,10 @@
 # Install those Debian packages that the given make goals need and that are missing.
 set -eu
 
-core='gcc libc6-dev binutils liburing-dev libcsv-dev systemtap-sdt-dev'
+core='gcc libc6-dev binutils liburing-dev libcsv-dev libconfuse-dev systemtap-sdt-dev'
 bpf='clang bpftool libbpf-dev libelf-dev zlib1g-dev'
-peers='libevent-dev libev-dev libuv1-dev libsystemd-dev libglib2.0-dev libtbb-dev g++ pkgconf'
-java='default-jdk-headless libnetty-java'
+peers='libevent-dev libev-dev libuv1-dev libsystemd-dev libglib2.0-dev libtbb-dev libcaf-dev g++ pkgconf'
+runtimes='default-jdk-headless libnetty-java erlang-base'
 harness='xz-utils'
 kbuild='xz-utils kmod libelf1 pahole'
 guests="$kbuild $bpf qemu-system-x86 busybox-static cpio jq gcc-multilib python3"
@@ -14,11 +14,11 @@ guests="$kbuild $bpf qemu-system-x86 busybox-static cpio jq gcc-multilib python3
 wanted=$core
 for goal; do
 	case $goal in
-	test) wanted="$wanted $peers $java $harness $guests spin dkms" ;;
+	test) wanted="$wanted $peers $runtimes $harness $guests spin dkms" ;;
 	vmtest) wanted="$wanted $guests" ;;
 	vmtest-debug) wanted="$wanted $guests flex bison bc libelf-dev" ;;
 	lint | format) wanted="$wanted $peers $kbuild $bpf clang-format clang-tidy sparse shellcheck" ;;
-	bench | vmbench) wanted="$wanted $peers $java $guests" ;;
+	bench | vmbench) wanted="$wanted $peers $runtimes $guests" ;;
 	trace | install) wanted="$wanted $bpf" ;;
 	kmod | modules_install) wanted="$wanted kmod" ;;
 	dkms_install) wanted="$wanted dkms" ;;

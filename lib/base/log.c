@@ -44,7 +44,7 @@ bool log_enabled(void)
 	return load_relaxed(&log_fn);
 }
 
-void log_line(enum ontime_log_level level, const char *format, ...)
+void ontime_log(enum ontime_log_level level, const char *format, ...)
 {
 	char raw[LINE_SIZE], line[4 * LINE_SIZE];
 	struct text text = text_start(line, sizeof(line));

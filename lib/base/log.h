@@ -8,9 +8,8 @@
 #include "base/util.h"
 
 bool log_enabled(void);
-void log_line(enum ontime_log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Log why a call is refused, and yield @err. */
-#define log_refusal(err, ...) (log_line(ONTIME_LOG_ERROR, __VA_ARGS__), (err))
+#define log_refusal(err, ...) (ontime_log(ONTIME_LOG_ERROR, __VA_ARGS__), (err))
 
 #endif

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -138,7 +137,7 @@ int metrics_write(const struct metrics_source *source, void *const *objects, siz
 		struct text text = text_start(buf, size);
 
 		write_all(&text, source, snapshots, names, n);
-		ret = text.len > INT_MAX ? -EOVERFLOW : (int)text.len;
+		ret = text_length(&text);
 	}
 	free(names);
 	free(snapshots);

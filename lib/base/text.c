@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "base/text.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -22,6 +24,12 @@ void text_printf(struct text *text, const char *format, ...)
 	va_end(args);
 	if (len > 0)
 		text->len += (size_t)len;
+}
+
+/* What snprintf() would return, or -EOVERFLOW. */
+int text_length(const struct text *text)
+{
+	return text->len > INT_MAX ? -EOVERFLOW : (int)text->len;
 }
 
 /* The length of the first of @len > 0 bytes' characters; 0 if it is a control or not UTF-8. */

@@ -13,6 +13,7 @@ struct text {
 
 struct text text_start(char *buf, size_t size);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+int text_length(const struct text *text);
 void text_printable(struct text *text, const char *bytes, size_t len);
 size_t utf8_printable(const char *bytes, size_t len);
 

@@ -146,8 +146,8 @@ void thread_take_place(const struct thread_place *place, const char *name)
 	if (now.nice != place->nice && setpriority(PRIO_PROCESS, 0, place->nice))
 		err = errno;
 	if (err)
-		log_line(ONTIME_LOG_WARNING, "%s: a thread cannot have its CPUs or priority: %s",
-			 name, strerror(err));
+		ontime_log(ONTIME_LOG_WARNING, "%s: a thread cannot have its CPUs or priority: %s",
+			   name, strerror(err));
 }
 
 /* One that spins a little before it sleeps, for a lock that is held only briefly. */

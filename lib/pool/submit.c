@@ -100,8 +100,8 @@ static void discard(struct ontime_pool *pool, const struct task *task)
 	if (future && *future->name && log_enabled()) {
 		pool->guests++;
 		pool_unlock(pool);
-		log_line(ONTIME_LOG_INFO, "%s: is full, and discards the task %s", pool->name,
-			 future->name);
+		ontime_log(ONTIME_LOG_INFO, "%s: is full, and discards the task %s", pool->name,
+			   future->name);
 		pool_lock(pool);
 		pool->guests--;
 	}

@@ -20,8 +20,8 @@ void pool_unlock_slowly(struct ontime_pool *pool)
 	if (futex)
 		futex_wake(futex);
 	if (err) {
-		log_line(ONTIME_LOG_WARNING, "%s: cannot start thread number %d: %s", pool->name,
-			 threads + 1, strerror(-err));
+		ontime_log(ONTIME_LOG_WARNING, "%s: cannot start thread number %d: %s", pool->name,
+			   threads + 1, strerror(-err));
 		pool_unref(pool);
 	}
 }

@@ -59,3 +59,13 @@ bool ontime_task_should_stop(void)
 	return frame && (pool_is_dropping(frame->pool) ||
 			 (frame->future && load_relaxed(&frame->future->stop)));
 }
+
+bool ontime_task_should_yield(void)
+{
+	const struct ontime_pool *pool = current_worker ? current_worker->pool : NULL;
+
+	if (!pool)
+		return false;
+	return pool_has_work(pool) || pool_is_dropping(pool) || load_relaxed(&pool->crowded) ||
+	       (!agenda_is_empty(pool) && load_relaxed(&pool->due) <= clock_read(MONOTONIC));
+}

@@ -4,7 +4,7 @@
  * in batches, shortly before they are due, so that only its own thread wakes for each. Any other is
  * told when the next one will come.
  */
-#include "sched/executor.h"
+#include "sched/sched.h"
 
 /* The driver wakes this long before such a timer, and hands over all that are within reach. */
 #define NOTICE ONTIME_US(500)

@@ -113,5 +113,5 @@ void callout_report_if_slow(struct shard *shard, struct timer *timer, const char
 		text_printf(&line, " (as did %" PRIu64 " that were not logged)",
 			    driver->unreported);
 	driver->unreported = 0;
-	log_line(ONTIME_LOG_WARNING, "%s: the %s of timer %s", sched->name, what, buf);
+	ontime_log(ONTIME_LOG_WARNING, "%s: the %s of timer %s", sched->name, what, buf);
 }

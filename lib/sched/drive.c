@@ -119,7 +119,7 @@ static int start_thread(struct ontime_sched *sched, const struct ontime_sched_op
 	sem_init(&launch.done, 0, 0);
 	err = thread_start(&sched->thread, 0, timer_thread, &launch);
 	if (err) {
-		log_line(ONTIME_LOG_ERROR, "%s: cannot start a thread", sched->name);
+		ontime_log(ONTIME_LOG_ERROR, "%s: cannot start a thread", sched->name);
 	} else {
 		while (sem_wait(&launch.done))
 			continue;
@@ -212,12 +212,12 @@ int ontime_sched_fd(struct ontime_sched *sched)
 
 int64_t ontime_sched_next(struct ontime_sched *sched)
 {
-	int err = sched_check_drive(sched, ONTIME_DRIVE_EMBEDDED);
+	int err = sched_check(sched);
 	struct instant now;
 	int64_t left;
 
-	if (err)
-		return err;
+	if (err || sched->drive == ONTIME_DRIVE_THREAD)
+		return err ?: -EINVAL;
 	for_each_shard(shard, sched) {
 		shard_lock(shard);
 		shard_clear_graves(shard);

@@ -6,7 +6,7 @@
  */
 #include <stdlib.h>
 
-#include "sched/executor.h"
+#include "sched/sched.h"
 
 #define FIRST_RETRY	ONTIME_US(20)
 #define SLOWEST_RETRY	ONTIME_MS(4)

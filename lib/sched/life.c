@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A timer from its start to its end. Each function is entered and left with the shard locked. */
 #include "sched/callout.h"
-#include "sched/executor.h"
 
 /* Take a timer that is not busy from wherever it waits. */
 void timer_withdraw(struct shard *shard, struct timer *timer)

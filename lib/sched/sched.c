@@ -5,7 +5,6 @@
 
 #include "base/cpus.h"
 #include "sched/callout.h"
-#include "sched/executor.h"
 
 #define DEFAULT_LIMIT	      (16 << 20)
 #define DEFAULT_SLOW_CALLBACK ONTIME_MS(1)
@@ -100,7 +99,7 @@ int ontime_sched_new(const struct ontime_sched_opts *theirs, struct ontime_sched
 		sched_unref(sched);
 		return err;
 	}
-	executor_ref(sched, sched->executor);
+	sched_use_executor(sched, sched->executor);
 	*made = sched;
 	return 0;
 }

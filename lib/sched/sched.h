@@ -10,6 +10,7 @@
 
 #include <ontime/sched.h>
 
+#include "base/executor.h"
 #include "base/fork.h"
 #include "base/probe.h"
 #include "base/siphash.h"
@@ -102,6 +103,15 @@ static inline int sched_check(const struct ontime_sched *sched)
 static inline int sched_check_drive(const struct ontime_sched *sched, enum ontime_drive drive)
 {
 	return sched_check(sched) ?: sched->drive == drive ? 0 : -EINVAL;
+}
+
+/* Take a reference, and note whether it wants word of timers ahead of time. */
+static inline void sched_use_executor(struct ontime_sched *sched, struct ontime_executor *executor)
+{
+	executor_ref(executor);
+	if (executor && (OPTS_HAS(executor, prepare) || OPTS_HAS(executor, post_at)) &&
+	    !load_relaxed(&sched->wants_hints))
+		store_relaxed(&sched->wants_hints, true);
 }
 
 static inline int64_t sched_now(const struct ontime_sched *sched, enum clock clock)

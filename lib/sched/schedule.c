@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "sched/executor.h"
+#include "sched/sched.h"
 
 /* What a plain timer, which has no extra, can be asked for. */
 #define PLAIN_FLAGS (ONTIME_AT | ONTIME_REPLACE | ONTIME_HOLD_FROM_END)
@@ -295,7 +295,7 @@ static int64_t schedule_one(struct call *call, const struct ontime_timer *theirs
 			sat_add(call_now(call, clock_to_wait_on(spec->flags)), max64(deadline, 0));
 
 	/* It cannot be taken under the lock, and after the lock the timer may already be over. */
-	executor_ref(call->sched, spec->executor);
+	sched_use_executor(call->sched, spec->executor);
 	shard = name.shard ?: own_shard(call->sched);
 	shard_lock(shard);
 	ret = schedule_locked(call, shard, spec, &name, deadline);

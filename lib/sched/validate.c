@@ -1,30 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Input that contradicts itself. Each refusal logs the field to blame. */
 #include "base/log.h"
-#include "sched/executor.h"
+#include "sched/sched.h"
 
 #define TIMER_FLAGS ((uint64_t)ONTIME_NO_DRAIN * 2 - 1)
 
 static bool both(uint64_t flags, uint64_t pair)
 {
 	return (flags & pair) == pair;
-}
-
-static int validate_executor(const struct ontime_executor *executor)
-{
-	int err = opts_check(executor, executor->sz, sizeof(*executor), "executor");
-
-	if (err)
-		return err;
-	if (!OPTS_HAS(executor, execute))
-		return log_refusal(-EINVAL, "executor: execute is not set");
-	if (OPTS_HAS(executor, ref) != OPTS_HAS(executor, unref))
-		return log_refusal(-EINVAL, "executor: ref and unref go together");
-	if (OPTS_HAS(executor, post) != OPTS_HAS(executor, retract) ||
-	    (OPTS_HAS(executor, post_at) && !OPTS_HAS(executor, post)))
-		return log_refusal(
-			-EINVAL, "executor: post and retract go together, and post_at needs them");
-	return 0;
 }
 
 static const char *fault_in_opts(const struct ontime_sched_opts *opts)
@@ -56,7 +39,7 @@ int validate_sched_opts(const struct ontime_sched_opts *opts)
 
 	if (fault)
 		return log_refusal(-EINVAL, "ontime_sched_opts: %s", fault);
-	return opts->executor ? validate_executor(opts->executor) : 0;
+	return opts->executor ? executor_check(opts->executor) : 0;
 }
 
 static const char *fault_in_timer(const struct ontime_timer *timer)
@@ -96,5 +79,5 @@ int validate_timer(const struct ontime_timer *timer)
 
 	if (fault)
 		return log_refusal(-EINVAL, "ontime_timer: %s", fault);
-	return timer->executor ? validate_executor(timer->executor) : 0;
+	return timer->executor ? executor_check(timer->executor) : 0;
 }

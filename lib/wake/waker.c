@@ -91,8 +91,8 @@ int waker_open(struct waker *waker, enum ontime_backend backend, bool embedded, 
 		if (wanted == ONTIME_BACKEND_IO_URING)
 			return log_refusal(err, "%s: cannot use io_uring: %s", name,
 					   strerror(-err));
-		log_line(ONTIME_LOG_INFO, "%s: cannot use io_uring (%s), so using timerfd", name,
-			 strerror(-err));
+		ontime_log(ONTIME_LOG_INFO, "%s: cannot use io_uring (%s), so using timerfd", name,
+			   strerror(-err));
 	}
 
 	err = open_backend(waker, &timerfd_waker, embedded);

@@ -12,7 +12,7 @@
 
 #include <ontime/kq.h>
 
-#include "common/random.h"
+#include "base/random.h"
 
 #define MAX_ENTRIES "/sys/module/ontime/parameters/max_entries"
 

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <sys/wait.h>
 
-#include "common/random.h"
+#include "base/random.h"
 
 #define KEYS 24
 

@@ -51,11 +51,24 @@ TEST_F(manual, contradictory_timers_are_refused_by_name)
 	EXPECT_EQ(0, a.releases + stats_of(sched).scheduled);
 }
 
+TEST_F(manual, next_leads_step_by_step_to_each_deadline)
+{
+	struct ontime_sched *threaded;
+
+	EXPECT_EQ(ONTIME_NEVER, ontime_sched_next(sched));
+	ASSERT_LT(0, PROBED(sched, &a, .when = HOUR + 1));
+	while (!a.runs)
+		ASSERT_LE(0, advance(ontime_sched_next(sched) - ontime_sched_now(sched, 0)));
+	EXPECT_EQ(HOUR + 1, ontime_sched_now(sched, 0));
+	ASSERT_EQ(0, ontime_sched_new(NULL, &threaded));
+	EXPECT_EQ(-EINVAL, ontime_sched_next(threaded));
+	ontime_sched_free(threaded);
+}
+
 TEST_F(manual, calls_for_another_drive_are_refused)
 {
 	EXPECT_EQ(-EINVAL, ontime_sched_run(sched));
 	EXPECT_EQ(-EINVAL, ontime_sched_fd(sched));
-	EXPECT_EQ(-EINVAL, ontime_sched_next(sched));
 	EXPECT_EQ(-EINVAL, advance(-1));
 	EXPECT_EQ(-EINVAL, ontime_sched_wait(sched, -1));
 	EXPECT_EQ(-EINVAL, ontime_sched_now(sched, ONTIME_AT));

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "bench/actors.h"
 #include "bench/tasks.h"
 #include "common/workload.h"
 
@@ -29,6 +30,7 @@ enum figure {
 	TASK_CPU,
 	FAULTS,
 	OVERHEAD,
+	ACTOR_BYTES,
 	NR_FIGURES,
 };
 
@@ -53,6 +55,8 @@ struct row {
 	size_t count;
 	unsigned int threads, workers;
 	int64_t key_hold;
+	enum game_kind game;
+	unsigned int actors;
 
 	bool measured;
 	struct figures result;
@@ -64,6 +68,9 @@ extern const size_t nr_rows;
 
 /* main.c */
 char *program_folder(void);
+
+/* actors.c */
+void run_actors(const struct row *row, const struct trial *trial, struct figures *figures);
 
 /* probes.c */
 void run_probes(const struct row *row, const struct trial *trial, struct figures *figures);
@@ -110,6 +117,7 @@ struct churn_subject {
 extern const struct churn_subject ontime_churn, keyed_churn, wheel_churn, libev_churn, libuv_churn,
 	libevent_churn;
 
+int64_t resident_bytes(pid_t pid);
 void *resident_array(size_t count, size_t size);
 void run_churn(const struct row *row, const struct trial *trial, struct figures *figures);
 

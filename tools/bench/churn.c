@@ -6,13 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/pages.h"
 #include "bench/bench.h"
 #include "bench/inbox.h"
 #include "common/cli.h"
-#include "common/random.h"
+#include "base/random.h"
 
 #define MAX_THREADS 4
 #define WARM_BYTES  320 /* for each timer */
@@ -39,12 +40,14 @@ void *resident_array(size_t count, size_t size)
 	return array;
 }
 
-static int64_t resident_bytes(void)
+int64_t resident_bytes(pid_t pid)
 {
-	FILE *file = must(fopen("/proc/self/smaps_rollup", "re"));
+	FILE *file;
 	int64_t kib = 0;
 	char line[128];
 
+	snprintf(line, sizeof(line), "/proc/%d/smaps_rollup", pid);
+	file = must(fopen(line, "re"));
 	while (fgets(line, sizeof(line), file))
 		if (!strncmp(line, "Anonymous:", strlen("Anonymous:")))
 			kib = strtoll(line + strlen("Anonymous:"), NULL, 10);
@@ -127,7 +130,7 @@ void run_churn(const struct row *row, const struct trial *trial, struct figures 
 		values[i] = (uint64_t)(ONTIME_SEC(1) + random_below(&seed, ONTIME_SEC(60)));
 	warm_up_memory(count * WARM_BYTES);
 	context = subject->start(row);
-	bytes = -resident_bytes();
+	bytes = -resident_bytes(getpid());
 	nodes = resident_array(count, subject->node_size);
 	for (unsigned int i = 0; i < row->threads; i++)
 		parts[i] = (struct part){ .subject = subject,
@@ -138,7 +141,7 @@ void run_churn(const struct row *row, const struct trial *trial, struct figures 
 					  .end = count * (i + 1) / row->threads };
 
 	add = phase(parts, row->threads, add_all);
-	bytes += resident_bytes();
+	bytes += resident_bytes(getpid());
 	for (unsigned int i = 0; i < row->threads; i++)
 		shuffle(values + parts[i].first, parts[i].end - parts[i].first, &seed);
 	cancel = phase(parts, row->threads, cancel_all);

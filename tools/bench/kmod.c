@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "bench/bench.h"
 #include "common/cli.h"
-#include "common/random.h"
+#include "base/random.h"
 
 #define READ_AT_ONCE 1024
 

@@ -28,6 +28,7 @@ static const struct {
 	[TASK_WALL] = { "elapsed", "task_wall_ns", TIME },
 	[TASK_CPU] = { "CPU", "task_cpu_ns", TIME },
 	[FAULTS] = { "faults", "faults", WHOLE },
+	[ACTOR_BYTES] = { "bytes", "bytes_per_actor", TENTHS },
 	[OVERHEAD] = { "more", "overhead_percent", PERCENT },
 };
 

@@ -21,6 +21,8 @@
 		.workload = (name), .run = (runner), .count = (n), .workers = 2, .library = (lib), \
 		__VA_ARGS__                                                                        \
 	}
+#define ACTORS(name, kind, nr_actors, n, lib, players) \
+	POOL(name, run_actors, n, lib, .game = (kind), .actors = (nr_actors), .subject = &(players))
 
 struct row rows[] = {
 	NATIVE("burst", make_burst, "ontime", ontime_service),
@@ -89,6 +91,19 @@ struct row rows[] = {
 	POOL("forkjoin", run_forkjoin, 5000000, "oneTBB, group", .subject = &tbb_group_forkjoin),
 	POOL("forkjoin", run_forkjoin, 5000000, "oneTBB, invoke", .subject = &tbb_invoke_forkjoin),
 	POOL("forkjoin", run_forkjoin, 5000000, "OpenMP", .subject = &openmp_forkjoin),
+
+	ACTORS("actors/ping-pong", PING_PONG, 2, 2000000, "ontime", ontime_actors),
+	ACTORS("actors/ping-pong", PING_PONG, 2, 2000000, "CAF", caf_actors),
+	ACTORS("actors/ping-pong", PING_PONG, 2, 2000000, "Erlang", erlang_actors),
+	ACTORS("actors/ring", RING, 1000, 2000000, "ontime", ontime_actors),
+	ACTORS("actors/ring", RING, 1000, 2000000, "CAF", caf_actors),
+	ACTORS("actors/ring", RING, 1000, 2000000, "Erlang", erlang_actors),
+	ACTORS("actors/fan-in", FAN_IN, 100, 4000000, "ontime", ontime_actors),
+	ACTORS("actors/fan-in", FAN_IN, 100, 4000000, "CAF", caf_actors),
+	ACTORS("actors/fan-in", FAN_IN, 100, 4000000, "Erlang", erlang_actors),
+	ACTORS("actors/idle", IDLE, 0, 1000000, "ontime", ontime_actors),
+	ACTORS("actors/idle", IDLE, 0, 1000000, "CAF", caf_actors),
+	ACTORS("actors/idle", IDLE, 0, 1000000, "Erlang", erlang_actors),
 
 	{ .workload = "probes", .library = "ontime", .run = run_probes, .count = 10000000 },
 

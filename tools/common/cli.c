@@ -12,6 +12,7 @@
 #include <ontime.h>
 
 #include "base/text.h"
+#include "parse/duration.h"
 
 #define MESSAGE_SIZE 1024
 
@@ -160,6 +161,19 @@ int64_t cli_integer(const char *option, const char *text, int64_t low, int64_t h
 		die_usage("%s takes a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"",
 			  option, low, high, text);
 	return value;
+}
+
+int64_t cli_duration(const char *option, const char *text, int64_t unit)
+{
+	struct number_style style = { 0 };
+	int64_t ns;
+	const char *fault = parse_duration(text, unit, &style, &ns);
+
+	if (!fault && style.doubt == ',')
+		fault = "has a comma that may be a decimal mark or a thousands separator";
+	if (fault)
+		die_usage("%s \"%s\" %s", option, text, fault);
+	return ns;
 }
 
 /* Bytes that are not UTF-8 are read as Latin-1. */

@@ -38,6 +38,7 @@ int cli_finish(void);
 
 int cli_option(int argc, char **argv, const struct option *options, const char *help);
 int64_t cli_integer(const char *option, const char *text, int64_t low, int64_t high);
+int64_t cli_duration(const char *option, const char *text, int64_t unit);
 
 void json_string(FILE *out, const char *bytes, size_t len);
 

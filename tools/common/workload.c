@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "common/cli.h"
-#include "common/random.h"
+#include "base/random.h"
 
 #define MAX_THREADS 4
 

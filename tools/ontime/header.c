@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/duration.h"
+#include "parse/duration.h"
 #include "ontime/records.h"
 #include "ontime/timestamp.h"
 

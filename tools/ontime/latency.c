@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/duration.h"
+#include "parse/duration.h"
 #include "common/workload.h"
 #include "ontime/commands.h"
 #include "wake/waker.h"
@@ -46,7 +46,7 @@ struct request {
 
 static int64_t positive_duration(const char *option, const char *text)
 {
-	int64_t ns = duration_option(option, text, 0);
+	int64_t ns = cli_duration(option, text, 0);
 
 	if (!ns || ns > MAX_DURATION)
 		die_usage("%s must be more than 0 and at most 12h", option);
@@ -92,7 +92,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 		else if (option == 'b')
 			set_backend(request, optarg);
 		else if (option == 't')
-			request->config.sched.tick = duration_option("--tick", optarg, 0);
+			request->config.sched.tick = cli_duration("--tick", optarg, 0);
 		else if (option == 'p')
 			request->config.workers =
 				(int32_t)cli_integer("--pool", optarg, 1, MAX_WORKERS);

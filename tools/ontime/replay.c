@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "ontime/commands.h"
-#include "common/duration.h"
+#include "parse/duration.h"
 #include "ontime/trace.h"
 
 /* Time for the scheduler's thread to settle before the first row. */
@@ -80,7 +80,7 @@ static void set_option(struct replay *replay, int option, const char *value)
 		replay->speed = speed_option(value);
 		break;
 	case 'k':
-		replay->key_hold = duration_option("--key-hold", value, 0) ?: ONTIME_NONE;
+		replay->key_hold = cli_duration("--key-hold", value, 0) ?: ONTIME_NONE;
 		break;
 	case 'u':
 		replay->format.unit = unit_named(value, strlen(value));

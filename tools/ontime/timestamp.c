@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/util.h"
-#include "common/duration.h"
+#include "parse/duration.h"
 
 #define DAY	  INT64_C(86400)
 #define YEAR_1973 (100000000 * NS_PER_SEC)

@@ -2,7 +2,7 @@
 #ifndef ONTIME_TIMESTAMP_H
 #define ONTIME_TIMESTAMP_H
 
-#include "common/number.h"
+#include "parse/number.h"
 
 /* What the timestamps of one column must agree on. Zero it, and set what is known of the first two.
  */

@@ -8,7 +8,7 @@
 #include <ontime.h>
 
 #include "common/cli.h"
-#include "common/duration.h"
+#include "parse/duration.h"
 #include "ontime/header.h"
 #include "ontime/records.h"
 #include "ontime/timestamp.h"

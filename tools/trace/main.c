@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "common/duration.h"
+#include "parse/duration.h"
 #include "trace/tracer.h"
 
 /* How often to look for programs and libraries that have not been seen before. */
@@ -81,7 +81,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 		if (option == 'p')
 			tracer->pid = (pid_t)cli_integer("--pid", optarg, 1, INT_MAX);
 		else if (option == 's')
-			tracer->slower = duration_option("--slower", optarg, 0);
+			tracer->slower = cli_duration("--slower", optarg, 0);
 		else if (option == 'P')
 			request->pin = optarg;
 		else if (option == 'U')
@@ -93,7 +93,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 	if (argc - optind > 2)
 		die_usage("\"%s\" is too much; a command goes after --", argv[optind + 2]);
 	if (optind < argc &&
-	    !(request->interval = duration_option("the interval", argv[optind], ONTIME_SEC(1))))
+	    !(request->interval = cli_duration("the interval", argv[optind], ONTIME_SEC(1))))
 		die_usage("the interval must be more than 0");
 	if (optind + 1 < argc)
 		request->count = cli_integer("the count", argv[optind + 1], 1, INT_MAX);

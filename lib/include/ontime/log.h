@@ -30,4 +30,12 @@ typedef void ontime_log_fn(void *arg, enum ontime_log_level level, const char *l
  */
 ONTIME_API void ontime_set_log(ontime_log_fn *fn, void *arg);
 
+/**
+ * ontime_log() - Give a line to the function of ontime_set_log(), if there is one.
+ * @level: How much it matters.
+ * @format: As for printf(). The first 399 bytes of the result are kept.
+ */
+ONTIME_API void ontime_log(enum ontime_log_level level, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
 #endif

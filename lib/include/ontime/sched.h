@@ -186,9 +186,10 @@ ONTIME_API int ontime_sched_fd(struct ontime_sched *sched);
 
 /**
  * ontime_sched_next() - Tell when to call ontime_sched_run(), for a loop with its own timeout.
- * @sched: An embedded scheduler.
+ * @sched: An embedded scheduler; or a manual one, to advance it one step at a time.
  *
- * Only the descriptor tells of timers that other threads set later, and of steps of the clock.
+ * No timer is overdue before that time, but there may be none to run at it. Only the descriptor
+ * tells of timers that other threads set later, and of steps of the clock.
  *
  * Return: A monotonic time, perhaps past; ONTIME_NEVER; or -EINVAL.
  */

@@ -74,6 +74,16 @@ ONTIME_API int ontime_pool_submit_batch(struct ontime_pool *pool, const struct o
 ONTIME_API bool ontime_task_should_stop(void);
 
 /**
+ * ontime_task_should_yield() - Ask whether other work is waiting for this thread's pool.
+ *
+ * Long work that comes in pieces can go on until it is, and only then submit its rest anew.
+ *
+ * Return: True if a task, a fork or a timer that is due waits, or the pool has threads to shed or
+ * is dropping its work. False outside a pool's threads.
+ */
+ONTIME_API bool ontime_task_should_yield(void);
+
+/**
  * ontime_future_wait() - Wait until a task is over.
  * @future: The task's future. Any number of threads may wait for it.
  * @timeout: How long to wait at most.

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Lengths of time: "250ms", "1.5 s", "1h 30min", "0:01:30.5". */
-#include "common/duration.h"
+#include "parse/duration.h"
 
 #include <string.h>
 #include <strings.h>
 
-#include <ontime.h>
+#include <ontime/base.h>
 
-#include "common/cli.h"
+#include "base/util.h"
 
 const char fault_no_unit[] = "needs a unit, such as ms or s";
 static const char fault_form[] = "is not a length of time like 250ms or 1.5 s";
@@ -115,17 +115,4 @@ const char *parse_duration(const char *text, int64_t unit, struct number_style *
 		text = skip_blanks(text + len);
 	} while (*text);
 	return NULL;
-}
-
-int64_t duration_option(const char *option, const char *text, int64_t unit)
-{
-	struct number_style style = { 0 };
-	int64_t ns;
-	const char *fault = parse_duration(text, unit, &style, &ns);
-
-	if (!fault && style.doubt == ',')
-		fault = "has a comma that may be a decimal mark or a thousands separator";
-	if (fault)
-		die_usage("%s \"%s\" %s", option, text, fault);
-	return ns;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Decimal numbers as people write them, read without rounding. */
-#ifndef COMMON_NUMBER_H
-#define COMMON_NUMBER_H
+#ifndef PARSE_NUMBER_H
+#define PARSE_NUMBER_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "common/number.h"
+#include "parse/number.h"
 
 #include <stddef.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Repeatable random numbers for workloads and tests: SplitMix64. */
-#ifndef COMMON_RANDOM_H
-#define COMMON_RANDOM_H
+/* Repeatable random numbers, not for secrets: SplitMix64. */
+#ifndef BASE_RANDOM_H
+#define BASE_RANDOM_H
 
 #include <stdint.h>
 

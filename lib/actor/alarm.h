@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* A timer whose message is made ahead of time, and posted to the actor that set it. */
+#ifndef ACTOR_ALARM_H
+#define ACTOR_ALARM_H
+
+#include "actor/system.h"
+
+enum alarm_purpose {
+	ALARM_TIMER,
+	ALARM_SILENCE, /* the receive time-out */
+	ALARM_BACKOFF, /* an order, and no message */
+	ALARM_ASK,
+};
+
+struct alarm {
+	struct ontime_system *system;
+	struct ontime_ref to;
+	int64_t timer;
+	const char *key;
+	_Atomic uint32_t refs; /* the actor's, the scheduler's and the mailbox's */
+	_Atomic bool is_queued;
+	bool is_cancelled, is_periodic;
+	uint8_t purpose;
+	struct envelope envelope; /* followed by its data, and then the key */
+};
+
+/* alarm.c */
+int alarm_start(struct ontime_actor *actor, enum alarm_purpose purpose,
+		const struct ontime_actor_timer *timer, struct alarm **alarm);
+void alarm_cancel(void *alarm);
+void alarm_unref(struct alarm *alarm);
+
+/* timers.c */
+bool alarm_arrives(struct ontime_actor *actor, struct envelope *envelope);
+int timers_wake_after(struct ontime_actor *actor, int64_t delay);
+void timers_cancel_all(struct ontime_actor *actor);
+
+#endif

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+/* An actor's ask. */
+#include "actor/ask.h"
+
+#include "actor/alarm.h"
+
+struct request {
+	struct question question;
+	struct ontime_ref asker;
+	uint64_t tag;
+};
+
+struct ask {
+	struct ontime_ref asker, asked;
+	uint64_t tag;
+	struct alarm *alarm;
+	bool is_counted;
+};
+
+int question_check(const struct ontime_system *system, const struct question *question)
+{
+	if (question->timeout < 0)
+		return log_refusal(-EINVAL, "%s: an ask has a negative timeout", system->name);
+	return send_check(system, question->type, question->data, question->size);
+}
+
+int question_put(struct ontime_actor *ask, const struct question *question)
+{
+	const struct ontime_msg msg = { .sender = ref_of(ask),
+					.data = question->data,
+					.size = (uint32_t)question->size,
+					.type = question->type };
+
+	return send_to_target(system_of(ask), &question->target, &msg);
+}
+
+int temp_create(struct ontime_system *system, const struct ontime_behavior *behavior, void *arg,
+		ontime_fn *release, uint32_t flags, struct ontime_ref *ref)
+{
+	const struct blueprint blueprint = { .behavior = behavior,
+					     .arg = arg,
+					     .release = release,
+					     .flags = ACTOR_BUILT_IN | flags,
+					     .policy = system->in_place };
+
+	return actor_create(system->temp, &blueprint, ref);
+}
+
+/* Nothing is received before this returns, so a question that fails has no outcome. */
+static int start(struct ontime_actor *self, void *state, void *arg)
+{
+	struct request *request = arg;
+	const struct question *question = &request->question;
+	const struct ontime_actor_timer timer = { .when = question->timeout,
+						  .type = ONTIME_MSG_ASK_TIMEOUT };
+	struct ask *ask = state;
+	int err = ontime_actor_watch(self, request->asker);
+
+	*ask = (struct ask){ request->asker, question->target.ref, request->tag, NULL, true };
+	system_count(system_of(self), COUNT_ASKS, 1);
+	if (!err && question->timeout != ONTIME_NEVER)
+		err = alarm_start(self, ALARM_ASK, &timer, &ask->alarm);
+	request->question.err = err ?: question_put(self, question);
+	if (request->question.err)
+		life_stop(system_of(self), ref_of(self));
+	return 0;
+}
+
+static void stop(struct ontime_actor *self, void *state)
+{
+	struct ask *ask = state;
+
+	alarm_cancel(ask->alarm);
+	ask->alarm = NULL;
+	if (ask->is_counted)
+		system_count(system_of(self), COUNT_ASKS, -1);
+	ask->is_counted = false;
+}
+
+/* Whatever comes first is the outcome. Its own envelope goes on, so nothing can fail. */
+static int receive(struct ontime_actor *self, void *state, const struct ontime_msg *msg)
+{
+	struct ontime_system *system = system_of(self);
+	struct envelope *outcome = current_turn->envelope;
+	struct ask *ask = state;
+
+	life_stop(system, ref_of(self));
+	if (outcome->kind == ENVELOPE_NOTICE)
+		return 0;
+	if (outcome->kind == ENVELOPE_ALARM) {
+		outcome->sender = ask->asked;
+		alarm_unref(ask->alarm);
+		ask->alarm = NULL;
+		system_count(system, COUNT_ASK_TIMEOUTS, 1);
+	}
+	/* So that the asker finds no trace of it. */
+	stop(self, ask);
+	current_turn->envelope = NULL;
+	outcome->tag = ask->tag;
+	send_insisting(system, ask->asker, outcome);
+	return 0;
+}
+
+static const struct ontime_behavior behavior = {
+	.sz = sizeof(behavior),
+	.state_size = sizeof(struct ask),
+	.start = start,
+	.receive = receive,
+	.stop = stop,
+};
+
+static int ask(struct ontime_actor *self, const struct question *question, uint64_t tag)
+{
+	int err = self_check(self) ?: question_check(system_of(self), question);
+	struct request request = { *question, err ? NOBODY : ref_of(self), tag };
+
+	err = err ?: temp_create(system_of(self), &behavior, &request, NULL, ACTOR_PROTECTED, NULL);
+	return err ?: request.question.err;
+}
+
+int ontime_actor_ask(struct ontime_actor *self, struct ontime_ref to, uint32_t type,
+		     const void *data, size_t size, int64_t timeout, uint64_t tag)
+{
+	return ask(self, &(struct question){ { .ref = to }, type, data, size, timeout, 0 }, tag);
+}
+
+int ontime_actor_ask_path(struct ontime_actor *self, const char *pattern, uint32_t type,
+			  const void *data, size_t size, int64_t timeout, uint64_t tag)
+{
+	const struct target target = { .pattern = pattern ?: "", .base = self };
+
+	return ask(self, &(struct question){ target, type, data, size, timeout, 0 }, tag);
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/* A message on its way. */
+#ifndef ACTOR_ENVELOPE_H
+#define ACTOR_ENVELOPE_H
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <ontime/actor/message.h>
+
+#include "base/util.h"
+
+/* Types that only the library sends. */
+#define MSG_LOG	  (ONTIME_MSG_SYSTEM + 64)
+#define MSG_WATCH (ONTIME_MSG_SYSTEM + 65) /* to a probe */
+
+/* The last two are made ahead of time, so that no lack of memory can lose them. */
+enum envelope_kind {
+	ENVELOPE_PLAIN,
+	ENVELOPE_ALARM,	 /* part of a struct alarm */
+	ENVELOPE_NOTICE, /* part of a struct watch */
+};
+
+/* Its data follows it. */
+struct envelope {
+	_Alignas(16) struct envelope *next;
+	uint32_t generation; /* of the actor that it is for */
+	uint32_t kind;
+	struct ontime_ref sender;
+	uint64_t tag;
+	uint32_t size, type;
+};
+
+struct fifo {
+	struct envelope *first, *last;
+};
+
+#define NOBODY ((struct ontime_ref){ 0 })
+
+/* With no @data, the caller fills it in. */
+static inline struct envelope *envelope_new(struct ontime_ref sender, uint32_t type,
+					    const void *data, size_t size)
+{
+	struct envelope *envelope = malloc(sizeof(*envelope) + size);
+
+	if (unlikely(!envelope))
+		return NULL;
+	*envelope = (struct envelope){ .sender = sender, .size = (uint32_t)size, .type = type };
+	if (data)
+		memcpy(envelope + 1, data, size);
+	return envelope;
+}
+
+void envelope_free_special(struct envelope *envelope);
+
+static inline void envelope_free(struct envelope *envelope)
+{
+	if (likely(envelope->kind == ENVELOPE_PLAIN))
+		free(envelope);
+	else
+		envelope_free_special(envelope);
+}
+
+static inline struct ontime_msg envelope_msg(const struct envelope *envelope)
+{
+	return (struct ontime_msg){ .sender = envelope->sender,
+				    .data = envelope + 1,
+				    .tag = envelope->tag,
+				    .size = envelope->size,
+				    .type = envelope->type };
+}
+
+struct ontime_msg *envelope_open(struct envelope *envelope);
+void fifo_put(struct fifo *fifo, struct envelope *envelope);
+struct envelope *fifo_take(struct fifo *fifo);
+int ref_compare(struct ontime_ref a, struct ontime_ref b);
+
+#endif

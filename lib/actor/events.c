@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: MIT
+/* The event stream, and the library's own events. */
+#include <inttypes.h>
+
+#include "actor/mailbox.h"
+
+/* Data in two parts. */
+struct event {
+	uint32_t type;
+	const void *head, *tail;
+	size_t head_size, tail_size;
+};
+
+static bool is_own_event(uint32_t type)
+{
+	return type >= ONTIME_MSG_DEAD_LETTER && type <= ONTIME_MSG_LIFECYCLE;
+}
+
+static uint32_t bit_of(uint32_t type)
+{
+	return is_own_event(type) ? 1U << (type - ONTIME_MSG_DEAD_LETTER) : 0;
+}
+
+static bool is_wanted(const struct ontime_system *system, uint32_t type)
+{
+	return atomic_load(&system->events.wanted) & bit_of(type);
+}
+
+/* With the lock: where the subscription is, or would be. */
+static size_t place_of(const struct events *events, uint32_t type, uint64_t id)
+{
+	size_t low = 0, high = events->count;
+
+	while (low < high) {
+		const struct subscription *middle = &events->all[(low + high) / 2];
+
+		if (middle->type < type || (middle->type == type && middle->id < id))
+			low = (low + high) / 2 + 1;
+		else
+			high = (low + high) / 2;
+	}
+	return low;
+}
+
+static bool is_at(const struct events *events, size_t at, uint32_t type, uint64_t id)
+{
+	return at < events->count && events->all[at].type == type && events->all[at].id == id;
+}
+
+/* With the lock: forget the subscribers that are gone. */
+static void prune(struct ontime_system *system)
+{
+	struct events *events = &system->events;
+	uint32_t wanted = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < events->count; i++) {
+		if (!actor_of(system, (struct ontime_ref){ system->node, events->all[i].id }))
+			continue;
+		wanted |= bit_of(events->all[i].type);
+		events->all[kept++] = events->all[i];
+	}
+	events->count = kept;
+	atomic_store(&events->wanted, wanted);
+}
+
+static int make_room(struct ontime_system *system)
+{
+	struct events *events = &system->events;
+	struct subscription *all;
+
+	if (events->count < events->room)
+		return 0;
+	prune(system);
+	if (events->count < events->room / 2)
+		return 0;
+	all = reallocarray(events->all, 2 * events->room + 8, sizeof(*all));
+	if (!all)
+		return -ENOMEM;
+	events->all = all;
+	events->room = 2 * events->room + 8;
+	return 0;
+}
+
+int ontime_system_subscribe(struct ontime_system *system, struct ontime_ref subscriber,
+			    uint32_t type)
+{
+	int err = system_check(system);
+	struct events *events;
+	size_t at;
+
+	if (err)
+		return err;
+	if (type >= ONTIME_MSG_SYSTEM && !is_own_event(type))
+		return log_refusal(-EINVAL, "%s: no event has the type %#x", system->name, type);
+	if (!actor_of(system, subscriber))
+		return -ENOENT;
+	events = &system->events;
+	pthread_mutex_lock(&events->lock);
+	err = make_room(system);
+	at = place_of(events, type, subscriber.id);
+	if (!err && !is_at(events, at, type, subscriber.id)) {
+		memmove(&events->all[at + 1], &events->all[at],
+			(events->count++ - at) * sizeof(*events->all));
+		events->all[at] = (struct subscription){ type, subscriber.id };
+		atomic_fetch_or(&events->wanted, bit_of(type));
+	}
+	pthread_mutex_unlock(&events->lock);
+	return err;
+}
+
+int ontime_system_unsubscribe(struct ontime_system *system, struct ontime_ref subscriber,
+			      uint32_t type)
+{
+	int err = system_check(system);
+	struct events *events;
+	size_t at;
+
+	if (err)
+		return err;
+	events = &system->events;
+	pthread_mutex_lock(&events->lock);
+	at = place_of(events, type, subscriber.id);
+	if (subscriber.node == system->node && is_at(events, at, type, subscriber.id))
+		memmove(&events->all[at], &events->all[at + 1],
+			(--events->count - at) * sizeof(*events->all));
+	else
+		err = -ENOENT;
+	pthread_mutex_unlock(&events->lock);
+	return err;
+}
+
+static int post(struct ontime_system *system, uint64_t id, const struct event *event,
+		struct batch *woken)
+{
+	struct envelope *envelope =
+		envelope_new(NOBODY, event->type, NULL, event->head_size + event->tail_size);
+	int err;
+
+	if (!envelope)
+		return -ENOMEM;
+	if (event->head_size)
+		memcpy(envelope + 1, event->head, event->head_size);
+	if (event->tail_size)
+		memcpy((char *)(envelope + 1) + event->head_size, event->tail, event->tail_size);
+	err = mailbox_post_later(system, (struct ontime_ref){ system->node, id }, envelope, false,
+				 woken);
+	if (err)
+		envelope_free(envelope);
+	return err;
+}
+
+/* Returns how many got it. */
+static int post_to_all(struct ontime_system *system, const struct event *event, struct batch *woken)
+{
+	struct events *events = &system->events;
+	bool any_gone = false;
+	int count = 0;
+	size_t at;
+
+	pthread_mutex_lock(&events->lock);
+	at = place_of(events, event->type, 0);
+	if (at == events->count || events->all[at].type != event->type)
+		atomic_fetch_and(&events->wanted, ~bit_of(event->type));
+	for (; at < events->count && events->all[at].type == event->type; at++) {
+		int err = post(system, events->all[at].id, event, woken);
+
+		count += !err;
+		any_gone |= err == -ENOENT;
+		if (err && err != -ENOENT)
+			system_count(system, COUNT_REFUSED, 1);
+	}
+	if (any_gone)
+		prune(system);
+	pthread_mutex_unlock(&events->lock);
+	return count;
+}
+
+static int publish(struct ontime_system *system, const struct event *event)
+{
+	struct batch woken = { 0 };
+	int count;
+
+	/* A subscriber that was awake may end the system. */
+	system_enter(system);
+	count = post_to_all(system, event, &woken);
+	dispatch_batch(woken);
+	system_leave(system);
+	return count;
+}
+
+int ontime_system_publish(struct ontime_system *system, uint32_t type, const void *data,
+			  size_t size)
+{
+	int err = system_check(system) ?: send_check(system, type, data, size);
+
+	if (!err && type >= ONTIME_MSG_SYSTEM)
+		err = log_refusal(-EINVAL, "%s: the type %#x is not yours", system->name, type);
+	return err ?: publish(system, &(struct event){ type, data, NULL, size, 0 });
+}
+
+static void publish_letter(struct ontime_system *system, uint32_t type, struct ontime_ref to,
+			   const struct ontime_msg *msg, int reason)
+{
+	const struct ontime_letter letter = { msg->sender, to, msg->type, msg->size, reason, 0 };
+
+	if (is_wanted(system, type))
+		publish(system,
+			&(struct event){ type, &letter, msg->data, sizeof(letter), msg->size });
+}
+
+/* An event about an event could go round for ever. */
+static bool is_reported(uint32_t type)
+{
+	return !is_own_event(type) && type != MSG_LOG && type != MSG_WATCH;
+}
+
+static void log_dead_letter(struct ontime_system *system, struct ontime_ref to,
+			    const struct ontime_actor *owned, uint32_t type, int reason,
+			    bool is_last)
+{
+	const char *why = reason == -EAGAIN ? "the mailbox is full" :
+			  reason != -ENOENT ? strerrordesc_np(-reason) :
+			  to.id		    ? "the receiver has stopped" :
+					      "there is no receiver";
+
+	log_about(system, owned, ONTIME_LOG_INFO, "a message of type %#" PRIx32 " is lost: %s%s",
+		  type, why, is_last ? "; past log.dead_letters, no more are logged" : "");
+}
+
+/* @owned is the recipient, if the caller is its owner. */
+void events_dead_letter(struct ontime_system *system, struct ontime_ref to,
+			const struct ontime_actor *owned, const struct ontime_msg *msg, int reason)
+{
+	uint64_t number;
+
+	if (!is_reported(msg->type))
+		return;
+	system_enter(system);
+	number = system_count(system, COUNT_DEAD_LETTERS, 1) + 1;
+	if (number <= system->logger.dead_letters && !load_relaxed(&system->terminating))
+		log_dead_letter(system, to, owned, msg->type, reason,
+				number == system->logger.dead_letters);
+	publish_letter(system, ONTIME_MSG_DEAD_LETTER, to, msg, reason);
+	system_leave(system);
+}
+
+/* Dispose of an envelope whose recipient is gone. Its own timers and notices go quietly. */
+void events_bury(struct ontime_system *system, struct ontime_ref to,
+		 const struct ontime_actor *owned, struct envelope *envelope)
+{
+	const struct ontime_msg msg = envelope_msg(envelope);
+
+	if (envelope->kind == ENVELOPE_PLAIN)
+		events_dead_letter(system, to, owned, &msg, -ENOENT);
+	envelope_free(envelope);
+}
+
+void events_unhandled(struct ontime_actor *actor, const struct ontime_msg *msg)
+{
+	struct ontime_system *system = system_of(actor);
+
+	if (!is_reported(msg->type))
+		return;
+	system_count(system, COUNT_UNHANDLED, 1);
+	log_about(system, actor, ONTIME_LOG_DEBUG, "has not handled a message of type %#" PRIx32,
+		  msg->type);
+	publish_letter(system, ONTIME_MSG_UNHANDLED, ref_of(actor), msg, 0);
+}
+
+/* With the tree's lock, so that whoever hears of a change finds it made. */
+void events_lifecycle(struct ontime_actor *actor, enum ontime_life what, int error)
+{
+	const struct ontime_lifecycle lifecycle = { ref_of(actor), what, error };
+	struct ontime_system *system = system_of(actor);
+	struct event event = { ONTIME_MSG_LIFECYCLE, &lifecycle, NULL, sizeof(lifecycle), 0 };
+	char *path;
+
+	if (actor->flags & ACTOR_BUILT_IN || !is_wanted(system, ONTIME_MSG_LIFECYCLE))
+		return;
+	event.tail_size = path_length(actor) + 1;
+	event.tail = path = malloc(event.tail_size);
+	if (!path) {
+		system_count(system, COUNT_REFUSED, 1);
+		return;
+	}
+	path_write(actor, path, event.tail_size);
+	post_to_all(system, &event, &system->tree.woken);
+	free(path);
+}
+
+/* Without it, that an actor is at work. */
+void events_announce(struct ontime_actor *actor, enum ontime_life what)
+{
+	struct ontime_system *system = system_of(actor);
+
+	if (actor->flags & ACTOR_BUILT_IN)
+		return;
+	log_about(system, actor, ONTIME_LOG_DEBUG, "has %s",
+		  what == ONTIME_LIFE_STARTED ? "started" :
+		  what == ONTIME_LIFE_RESUMED ? "resumed" :
+						"restarted");
+	if (is_wanted(system, ONTIME_MSG_LIFECYCLE)) {
+		tree_lock(system);
+		events_lifecycle(actor, what, 0);
+		tree_unlock(system);
+	}
+}

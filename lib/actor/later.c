@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: MIT
+/* Scheduled sends. */
+#include "actor/system.h"
+#include "base/opts.h"
+
+struct later {
+	struct ontime_system *system;
+	struct ontime_ref to;
+	struct ontime_msg msg;
+	char data[];
+};
+
+static void send_now(void *arg, const struct ontime_fire *fire)
+{
+	const struct later *later = arg;
+	struct ontime_system *system = later->system;
+
+	if (!actor_of(system, later->to))
+		ontime_cancel(system->sched, fire->id);
+	send_or_bury(system, later->to, &later->msg);
+}
+
+static void release(void *later, int status)
+{
+	free(later);
+}
+
+int64_t ontime_system_schedule(struct ontime_system *system, const struct ontime_send *given)
+{
+	int err = given ? system_check(system) : -EINVAL;
+	struct ontime_send send;
+	struct later *later;
+	int64_t id;
+
+	err = err ?: opts_import(&send, sizeof(send), given, given->sz, "ontime_send");
+	err = err ?: send_check(system, send.type, send.data, send.size);
+	if (err)
+		return err;
+	later = malloc(sizeof(*later) + send.size);
+	if (!later)
+		return -ENOMEM;
+	later->system = system;
+	later->to = send.to;
+	later->msg =
+		(struct ontime_msg){ send.sender, later->data, 0, (uint32_t)send.size, send.type };
+	if (send.size)
+		memcpy(later->data, send.data, send.size);
+
+	id = ontime_schedule(system->sched,
+			     ONTIME_OPTS(ontime_timer, .fn = send_now, .arg = later,
+					 .release = release, .when = send.when,
+					 .period = send.period, .slack = send.slack,
+					 .key = send.key, .key_len = send.key_len,
+					 .key_hold = send.key_hold, .flags = send.flags));
+	if (id < 0)
+		free(later);
+	return id;
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+/* Checking props, and filling in their defaults. */
+#include "actor/system.h"
+#include "base/executor.h"
+
+#define KNOWN_FLAGS (ONTIME_ACTOR_ALL_FOR_ONE | ONTIME_ACTOR_SEES_PILL | ONTIME_ACTOR_SYSTEM)
+
+static int check_behavior(const struct ontime_behavior *behavior)
+{
+	int err = opts_check(behavior, behavior->sz, sizeof(*behavior), "ontime_behavior");
+
+	if (err)
+		return err;
+	if (!OPTS_HAS(behavior, receive))
+		return log_refusal(-EINVAL, "ontime_behavior: receive is not set");
+	if (behavior->state_size > PTRDIFF_MAX / 2)
+		return log_refusal(-EINVAL, "ontime_behavior: state_size is too large");
+	return 0;
+}
+
+static const char *fault_of(const struct ontime_props *props)
+{
+	if (!props->behavior && !props->router)
+		return "behavior is not set";
+	if (props->flags & ~(uint32_t)KNOWN_FLAGS)
+		return "flags has an unknown bit";
+	if (props->pool && props->executor)
+		return "pool contradicts executor";
+	if (props->mailbox_capacity < 0 || props->stash_capacity < 0)
+		return "a capacity is negative; for no bound, use ONTIME_UNLIMITED";
+	if (props->throughput < 0 || props->throughput_deadline < 0)
+		return "throughput or throughput_deadline is negative";
+	if (props->max_restarts < ONTIME_NONE || props->restart_window < 0)
+		return "max_restarts or restart_window is negative";
+	if (props->backoff_min < ONTIME_NONE || props->backoff_max < 0)
+		return "backoff_min or backoff_max is negative";
+	if (props->backoff_max && props->backoff_max < props->backoff_min)
+		return "backoff_max is less than backoff_min";
+	if (props->backoff_jitter < ONTIME_NONE || props->backoff_jitter > 100)
+		return "backoff_jitter is not a percentage";
+	if (props->flags & ONTIME_ACTOR_SYSTEM && props->max_restarts &&
+	    props->max_restarts != ONTIME_UNLIMITED)
+		return "max_restarts contradicts ONTIME_ACTOR_SYSTEM";
+	return NULL;
+}
+
+static int place(struct ontime_system *system, const struct ontime_props *props,
+		 struct policy *policy)
+{
+	int err = props->executor ? executor_check(props->executor) : 0;
+
+	if (err)
+		return err;
+	if (props->mailbox && !config_has_section(&system->config, "mailbox", props->mailbox))
+		return log_refusal(-EINVAL, "ontime_props: no mailbox \"%s\" is configured",
+				   props->mailbox);
+	if (props->pool && !config_has_section(&system->config, "pool", props->pool))
+		return log_refusal(-EINVAL, "ontime_props: no pool \"%s\" is configured",
+				   props->pool);
+	if (props->mailbox)
+		settings_read_mailbox(system, props->mailbox, policy);
+	if (system->manual)
+		return 0;
+	if (props->pool)
+		policy->executor = ontime_pool_executor(ontime_system_pool(system, props->pool));
+	else if (props->executor && props->executor != policy->executor)
+		policy->executor = policy->foreign = props->executor;
+	return 0;
+}
+
+static int64_t given_or(int64_t given, int64_t otherwise)
+{
+	return given ? max64(given, 0) : otherwise;
+}
+
+static void override(const struct ontime_props *props, struct policy *policy)
+{
+	policy->mailbox_capacity = props->mailbox_capacity ?: policy->mailbox_capacity;
+	policy->stash_capacity = props->stash_capacity ?: policy->stash_capacity;
+	policy->throughput = props->throughput ?: policy->throughput;
+	policy->throughput_deadline = props->throughput_deadline ?: policy->throughput_deadline;
+	policy->max_restarts = (int32_t)given_or(props->max_restarts, policy->max_restarts);
+	policy->restart_window = props->restart_window ?: policy->restart_window;
+	policy->backoff_min = given_or(props->backoff_min, policy->backoff_min);
+	policy->backoff_max = props->backoff_max ?: max64(policy->backoff_max, policy->backoff_min);
+	policy->backoff_jitter = given_or(props->backoff_jitter, policy->backoff_jitter);
+}
+
+int props_read(struct ontime_system *system, const struct ontime_props *given,
+	       struct ontime_props *props, struct blueprint *blueprint)
+{
+	int err = given ? opts_import(props, sizeof(*props), given, given->sz, "ontime_props") :
+			  -EINVAL;
+
+	if (err)
+		return err;
+	if (fault_of(props))
+		return log_refusal(-EINVAL, "ontime_props: %s", fault_of(props));
+	*blueprint = (struct blueprint){ .name = props->name,
+					 .behavior = props->behavior,
+					 .arg = props->arg,
+					 .release = props->release,
+					 .flags = props->flags,
+					 .policy = system->policy };
+	err = props->name ? name_check(props->name) : 0;
+	if (!err && props->behavior)
+		err = check_behavior(props->behavior);
+	err = err ?: place(system, props, &blueprint->policy);
+	override(props, &blueprint->policy);
+	return err;
+}

@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: MIT
+/* Routers: actors that forward to children of their own, or to a group of others. */
+#include "actor/system.h"
+#include "base/executor.h"
+#include "base/random.h"
+
+/* What a router is made from. It outlasts the router's restarts. */
+struct plan {
+	struct blueprint routee; /* with no behavior, for a group */
+	ontime_fn *release;
+	size_t (*key)(void *arg, const struct ontime_msg *msg, const void **key);
+	enum ontime_routing routing;
+	const char *const *paths; /* in the system's configuration */
+	uint32_t count;
+	struct ontime_ref refs[];
+};
+
+struct routee {
+	struct target target;
+	uint64_t identity; /* for hashing */
+	bool is_own;
+};
+
+struct router {
+	const struct plan *plan;
+	struct routee *routees;
+	uint32_t count;
+	uint32_t turn;
+	uint64_t random;
+	bool is_draining;
+};
+
+/* The same everywhere, so that two routers with one group agree. */
+static uint64_t hash(const void *bytes, size_t len)
+{
+	static const struct sip_seed seed;
+
+	return siphash(&seed, bytes, len);
+}
+
+static struct routee *find(const struct router *router, struct ontime_ref ref)
+{
+	for (uint32_t i = 0; i < router->count; i++)
+		if (!router->routees[i].target.pattern &&
+		    ontime_ref_equal(router->routees[i].target.ref, ref))
+			return &router->routees[i];
+	return NULL;
+}
+
+static int add(struct ontime_actor *self, struct router *router, struct routee routee)
+{
+	struct routee *routees;
+	int err;
+
+	if (router->count == ONTIME_ROUTEES_MAX)
+		return -ENOSPC;
+	routees = reallocarray(router->routees, router->count + 1, sizeof(*routees));
+	if (!routees)
+		return -ENOMEM;
+	router->routees = routees;
+	err = routee.target.pattern ? 0 : ontime_actor_watch(self, routee.target.ref);
+	if (!err)
+		routees[router->count++] = routee;
+	return err;
+}
+
+static int add_ref(struct ontime_actor *self, struct router *router, struct ontime_ref ref)
+{
+	if (ontime_ref_equal(ref, ref_of(self)))
+		return -ELOOP;
+	if (find(router, ref))
+		return 0;
+	return add(self, router, (struct routee){ { .ref = ref }, hash(&ref, sizeof(ref)), false });
+}
+
+static int add_own(struct ontime_actor *self, struct router *router, uint32_t number)
+{
+	struct routee routee = { .identity = hash(&number, sizeof(number)), .is_own = true };
+
+	return actor_create(ref_of(self), &router->plan->routee, &routee.target.ref) ?:
+		       add(self, router, routee);
+}
+
+static void stop(struct ontime_actor *self, void *state)
+{
+	free(((struct router *)state)->routees);
+}
+
+static int start(struct ontime_actor *self, void *state, void *arg)
+{
+	const struct plan *plan = arg;
+	struct router *router = state;
+	int err = 0;
+
+	router->plan = plan;
+	router->random = ref_of(self).id ^ (system_of(self)->manual ? 0 : ref_of(self).node);
+	for (uint32_t i = 0; i < plan->count && !err; i++)
+		err = plan->routee.behavior ? add_own(self, router, i) :
+					      add_ref(self, router, plan->refs[i]);
+	for (const char *const *path = plan->paths; path && *path && !err; path++)
+		err = add(
+			self, router,
+			(struct routee){ { .pattern = *path }, hash(*path, strlen(*path)), false });
+	if (err)
+		stop(self, router);
+	return err;
+}
+
+/* Rendezvous hashing: the routee that scores highest with the key. */
+static uint32_t by_hash(const struct router *router, const struct ontime_msg *msg)
+{
+	const struct plan *plan = router->plan;
+	const void *key = msg->data;
+	size_t len = plan->key ? plan->key(plan->routee.arg, msg, &key) : msg->size;
+	uint64_t of_key = hash(key, len), best = 0;
+	uint32_t chosen = 0;
+
+	for (uint32_t i = 0; i < router->count; i++) {
+		uint64_t score = random_next(&(uint64_t){ of_key ^ router->routees[i].identity });
+
+		if (score >= best) {
+			best = score;
+			chosen = i;
+		}
+	}
+	return chosen;
+}
+
+static uint32_t choose(struct router *router, const struct ontime_msg *msg)
+{
+	if (router->plan->routing == ONTIME_ROUTE_CONSISTENT_HASH)
+		return by_hash(router, msg);
+	if (router->plan->routing == ONTIME_ROUTE_RANDOM)
+		return (uint32_t)random_below(&router->random, router->count);
+	router->turn %= router->count;
+	return router->turn++;
+}
+
+static void pass(struct ontime_actor *self, const struct routee *routee,
+		 const struct ontime_msg *msg)
+{
+	int err = send_to_target(system_of(self), &routee->target, msg);
+
+	if (err)
+		events_dead_letter(system_of(self), routee->target.ref, NULL, msg, err);
+}
+
+static bool has_own(const struct router *router)
+{
+	for (uint32_t i = 0; i < router->count; i++)
+		if (router->routees[i].is_own)
+			return true;
+	return false;
+}
+
+/* Once it has had what is in its mailbox. */
+static void dismiss(struct ontime_actor *self, const struct routee *routee)
+{
+	const struct ontime_msg pill = { .sender = ref_of(self), .type = ONTIME_MSG_POISON_PILL };
+
+	if (routee->is_own && send_to(system_of(self), routee->target.ref, &pill))
+		life_stop(system_of(self), routee->target.ref);
+}
+
+static void drop(struct router *router, struct routee *routee)
+{
+	memmove(routee, routee + 1,
+		(size_t)(&router->routees[--router->count] - routee) * sizeof(*routee));
+}
+
+/* A router that made its routees ends with the last of them. */
+static void lose(struct ontime_actor *self, struct router *router, struct ontime_ref ref)
+{
+	struct routee *routee = find(router, ref);
+
+	if (routee)
+		drop(router, routee);
+	if (router->plan->routee.behavior && (router->is_draining || !router->count) &&
+	    !has_own(router) && !ontime_actor_children(self, NULL, 0))
+		life_stop(system_of(self), ref_of(self));
+}
+
+static void manage(struct ontime_actor *self, struct router *router, const struct ontime_msg *msg)
+{
+	struct ontime_ref ref = *(const struct ontime_ref *)msg->data;
+	struct routee *routee = find(router, ref);
+	int err = 0;
+
+	if (msg->type == ONTIME_MSG_ADD_ROUTEE) {
+		err = add_ref(self, router, ref);
+	} else if (routee) {
+		if (!routee->is_own)
+			ontime_actor_unwatch(self, ref);
+		dismiss(self, routee);
+		drop(router, routee);
+	}
+	if (err)
+		events_dead_letter(system_of(self), ref_of(self), self, msg, err);
+}
+
+static int receive(struct ontime_actor *self, void *state, const struct ontime_msg *msg)
+{
+	struct router *router = state;
+
+	if (current_turn->envelope->kind == ENVELOPE_NOTICE) {
+		lose(self, router, msg->sender);
+	} else if (msg->type == ONTIME_MSG_POISON_PILL) {
+		router->is_draining = true;
+		for (uint32_t i = 0; i < router->count; i++)
+			dismiss(self, &router->routees[i]);
+		return ontime_actor_children(self, NULL, 0) ? 0 : ONTIME_UNHANDLED;
+	} else if (msg->type == ONTIME_MSG_ADD_ROUTEE || msg->type == ONTIME_MSG_REMOVE_ROUTEE) {
+		manage(self, router, msg);
+	} else if (!router->count || router->is_draining) {
+		events_dead_letter(system_of(self), ref_of(self), self, msg, -ENOENT);
+	} else if (router->plan->routing == ONTIME_ROUTE_BROADCAST) {
+		for (uint32_t i = 0; i < router->count; i++)
+			pass(self, &router->routees[i], msg);
+	} else {
+		pass(self, &router->routees[choose(router, msg)], msg);
+	}
+	return 0;
+}
+
+static const struct ontime_behavior behavior = {
+	.sz = sizeof(behavior),
+	.state_size = sizeof(struct router),
+	.start = start,
+	.receive = receive,
+	.stop = stop,
+};
+
+static void release(void *arg)
+{
+	struct plan *plan = arg;
+
+	if (plan->release)
+		plan->release(plan->routee.arg);
+	executor_unref(plan->routee.policy.foreign);
+	free(plan);
+}
+
+static const char *fault_of(const struct ontime_system *system, const struct ontime_router *router,
+			    bool makes_routees)
+{
+	if (router->profile && !config_has_section(&system->config, "router", router->profile))
+		return "profile is not in the configuration";
+	if (router->routing > ONTIME_ROUTE_CONSISTENT_HASH)
+		return "routing is unknown";
+	if (router->count > ONTIME_ROUTEES_MAX)
+		return "count is more than ONTIME_ROUTEES_MAX";
+	if (makes_routees && router->routees)
+		return "routees contradicts the behavior of the props";
+	if (!makes_routees && router->count && !router->routees)
+		return "count needs routees, or a behavior in the props";
+	return NULL;
+}
+
+static struct plan *plan_new(const struct ontime_router *router, const struct blueprint *routee)
+{
+	const struct ontime_system *system = routee->policy.system;
+	const char *profile = router->profile ?: "default";
+	size_t refs_size = router->routees ? router->count * sizeof(struct ontime_ref) : 0;
+	struct plan *plan = malloc(sizeof(*plan) + refs_size);
+
+	if (!plan)
+		return NULL;
+	*plan = (struct plan){
+		.routee = *routee,
+		.release = routee->release,
+		.key = router->key,
+		.routing = router->routing ?: setting(system, "router", profile, "routing") + 1,
+		.count = router->count,
+	};
+	plan->routee.name = NULL;
+	plan->routee.release = NULL;
+	if (routee->behavior)
+		plan->count =
+			plan->count ?: (uint32_t)setting(system, "router", profile, "routees");
+	else if (!router->routees)
+		plan->paths = setting_entry(system, "router", profile, "paths")->items;
+	else if (refs_size)
+		memcpy(plan->refs, router->routees, refs_size);
+	return plan;
+}
+
+int router_spawn(struct ontime_ref parent, const struct ontime_router *given,
+		 const struct blueprint *routee, struct ontime_ref *ref)
+{
+	struct ontime_system *system = routee->policy.system;
+	struct blueprint blueprint = { .name = routee->name,
+				       .behavior = &behavior,
+				       .release = release,
+				       .flags = ONTIME_ACTOR_SEES_PILL |
+						(routee->flags & ONTIME_ACTOR_SYSTEM),
+				       .policy = system->policy };
+	struct ontime_router router;
+	int err = opts_import(&router, sizeof(router), given, given->sz, "ontime_router");
+	struct plan *plan;
+
+	if (err)
+		return err;
+	if (fault_of(system, &router, routee->behavior))
+		return log_refusal(-EINVAL, "ontime_router: %s",
+				   fault_of(system, &router, routee->behavior));
+	blueprint.arg = plan = plan_new(&router, routee);
+	if (!plan)
+		return -ENOMEM;
+	blueprint.policy.mailbox_capacity = routee->policy.mailbox_capacity;
+	executor_ref(routee->policy.foreign);
+	err = actor_create(parent, &blueprint, ref);
+	if (err) {
+		plan->release = NULL;
+		release(plan);
+	}
+	return err;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* A thread of the default pool; see runner.c. */
+#ifndef ACTOR_RUNNER_H
+#define ACTOR_RUNNER_H
+
+#include "actor/system.h"
+
+struct runner {
+	struct ontime_actor *_Atomic next; /* to run after this turn */
+	_Atomic uint64_t puts;		   /* how often that has been set */
+	_Atomic uint64_t received;
+	struct ontime_system *system;
+	struct ontime_actor *actor; /* whose callbacks are running, if any */
+	bool has_woken;		    /* the present one has woken another actor */
+	int64_t woke_at;	    /* and when, if it is being timed */
+
+	/* Under the system's dispatch_lock. */
+	struct list link;
+	uint64_t puts_seen;
+};
+
+/* Set only while it runs actors, and not during the pool's other tasks. */
+extern THREAD_LOCAL struct runner *current_runner;
+
+void runner_start(void *system);
+void runner_exit(void *system);
+bool runner_run(struct ontime_actor *actor);
+void runner_adopt(struct runner *runner, struct ontime_actor *actor);
+void runner_let_go(struct runner *runner);
+void runner_judge(struct runner *runner);
+void runner_patrol(void *system, const struct ontime_fire *fire);
+uint64_t runners_received(struct ontime_system *system);
+
+/* Have a turn run of an actor that the caller owns. Call it with no lock held. */
+static inline void dispatch(struct ontime_actor *actor)
+{
+	struct runner *runner = current_runner;
+
+	if (runner && actor->policy->executor == runner->system->policy.executor)
+		runner_adopt(runner, actor);
+	else
+		dispatch_submit(actor);
+}
+
+#endif

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+/* Tell, reply and forward. */
+#include "actor/mailbox.h"
+#include "actor/runner.h"
+
+static int refuse(const struct ontime_system *system, uint32_t type, const void *data, size_t size)
+{
+	if (size > system->max_message_size)
+		return log_refusal(-EMSGSIZE,
+				   "%s: a message of %zu bytes is past actor.max_message_size, %zu",
+				   system->name, size, system->max_message_size);
+	if (size && !data)
+		return log_refusal(-EINVAL, "%s: a message has a size but no data", system->name);
+	if (type < ONTIME_MSG_POISON_PILL || type > ONTIME_MSG_REMOVE_ROUTEE)
+		return log_refusal(-EINVAL, "%s: only the library sends the type %#x", system->name,
+				   type);
+	if (type >= ONTIME_MSG_ADD_ROUTEE && size != sizeof(struct ontime_ref))
+		return log_refusal(-EINVAL, "%s: a routee is added or removed by its ref",
+				   system->name);
+	return 0;
+}
+
+/* May a user send this? */
+int send_check(const struct ontime_system *system, uint32_t type, const void *data, size_t size)
+{
+	if (likely(type < ONTIME_MSG_SYSTEM && size <= system->max_message_size && (data || !size)))
+		return 0;
+	return refuse(system, type, data, size);
+}
+
+/* Takes over @envelope. Returns 0, -ENOENT or -EAGAIN. */
+static inline int post(struct ontime_system *system, struct ontime_ref to,
+		       struct envelope *envelope, bool insist)
+{
+	struct ontime_actor *woken;
+	int err = mailbox_post(system, to, envelope, insist, &woken);
+
+	if (woken) {
+		dispatch(woken);
+	} else if (unlikely(err == -ENOENT)) {
+		events_bury(system, to, NULL, envelope);
+	} else if (unlikely(err)) {
+		system_count(system, COUNT_REFUSED, 1);
+		envelope_free(envelope);
+	}
+	return err;
+}
+
+/* Even if the mailbox is full. */
+void send_insisting(struct ontime_system *system, struct ontime_ref to, struct envelope *envelope)
+{
+	post(system, to, envelope, true);
+}
+
+static inline int tell(struct ontime_system *system, struct ontime_ref sender, struct ontime_ref to,
+		       uint32_t type, const void *data, size_t size)
+{
+	struct envelope *envelope = envelope_new(sender, type, data, size);
+	bool ends_it = type == ONTIME_MSG_POISON_PILL || type == ONTIME_MSG_KILL;
+	int err = likely(envelope) ? post(system, to, envelope, ends_it) : -ENOMEM;
+
+	return err == -ENOENT ? 0 : err;
+}
+
+/* As a tell, with no checks. */
+int send_to(struct ontime_system *system, struct ontime_ref to, const struct ontime_msg *msg)
+{
+	return tell(system, msg->sender, to, msg->type, msg->data, msg->size);
+}
+
+/* Where there is no caller to give an error to. */
+void send_or_bury(struct ontime_system *system, struct ontime_ref to, const struct ontime_msg *msg)
+{
+	int err = send_to(system, to, msg);
+
+	if (err)
+		events_dead_letter(system, to, NULL, msg, err);
+}
+
+int ontime_system_tell(struct ontime_system *system, struct ontime_ref to, uint32_t type,
+		       const void *data, size_t size)
+{
+	int err = system_check(system) ?: send_check(system, type, data, size);
+
+	return err ?: tell(system, NOBODY, to, type, data, size);
+}
+
+int ontime_actor_tell(struct ontime_actor *self, struct ontime_ref to, uint32_t type,
+		      const void *data, size_t size)
+{
+	int err = self_check(self) ?: send_check(system_of(self), type, data, size);
+
+	return err ?: tell(system_of(self), ref_of(self), to, type, data, size);
+}
+
+static int receiving_check(const struct ontime_actor *self)
+{
+	int err = self_check(self);
+
+	if (unlikely(!err && !current_turn->msg))
+		return log_refusal(-EINVAL, "%s: replies or forwards outside receive", self->name);
+	return err;
+}
+
+int ontime_actor_reply(struct ontime_actor *self, uint32_t type, const void *data, size_t size)
+{
+	int err = receiving_check(self) ?: send_check(system_of(self), type, data, size);
+
+	return err   ?:
+		       tell(system_of(self), ref_of(self), current_turn->msg->sender, type, data,
+			    size);
+}
+
+int ontime_actor_forward(struct ontime_actor *self, struct ontime_ref to)
+{
+	return receiving_check(self) ?: send_to(system_of(self), to, current_turn->msg);
+}

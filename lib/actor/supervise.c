@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: MIT
+/* Failure: suspending a subtree, asking the parent, and keeping to the limits on restarts. */
+#include <limits.h>
+
+#include "actor/system.h"
+#include "base/opts.h"
+#include "base/random.h"
+
+/* With the lock. Those that are resting need not wake: they will find the order with their mail. */
+static void suspend(struct ontime_actor *top)
+{
+	top->marks |= MARK_SUSPENDS;
+	for (struct ontime_actor *actor = top; actor; actor = tree_next(actor, top))
+		if (!atomic_fetch_add(&actor->suspended, 1))
+			atomic_fetch_or(&actor->orders, ORDER_LOOK);
+}
+
+/* With the lock: undo that, if it was done. */
+void supervise_lift(struct ontime_actor *top)
+{
+	if (!(top->marks & MARK_SUSPENDS))
+		return;
+	top->marks &= ~(MARK_SUSPENDS | MARK_ESCALATED);
+	for (struct ontime_actor *actor = top; actor; actor = tree_next(actor, top))
+		if (atomic_fetch_sub(&actor->suspended, 1) == 1)
+			tree_order(actor, ORDER_LOOK);
+}
+
+/* With the lock. */
+static void set_reported(struct ontime_actor *child, bool reported)
+{
+	list_remove(&child->sibling);
+	if (reported) {
+		child->marks |= MARK_REPORTED;
+		list_prepend(&child->parent->children, &child->sibling);
+	} else {
+		child->marks &= ~MARK_REPORTED;
+		list_append(&child->parent->children, &child->sibling);
+	}
+}
+
+static void log_failure(struct ontime_actor *actor, int error, const char *how)
+{
+	const char *text = error > INT_MIN ? strerrordesc_np(-error) : NULL;
+
+	log_about(system_of(actor), actor, ONTIME_LOG_ERROR, "%s: %s (%d)", how,
+		  text ?: "an error of its own", error);
+}
+
+static void fail(struct ontime_actor *actor, int error, enum ontime_cause cause)
+{
+	struct ontime_system *system = system_of(actor);
+
+	store_relaxed(&actor->phase, PHASE_FAILED);
+	actor->hearing = false;
+	tree_lock(system);
+	if (!(actor->flags & ACTOR_BUILT_IN))
+		system_count(system, COUNT_FAILURES, 1);
+	events_lifecycle(actor, ONTIME_LIFE_FAILED, error);
+	if (!actor->parent) {
+		atomic_store(&system->error, error);
+		atomic_store(&system->terminating, true);
+		life_doom(actor);
+	} else if (!(actor->marks & (MARK_DOOMED | MARK_RESTARTS))) {
+		/* Otherwise its fate is on its way already. */
+		actor->error = error;
+		actor->cause = (uint8_t)cause;
+		suspend(actor);
+		set_reported(actor, true);
+		tree_order(actor->parent, ORDER_SUPERVISE);
+	}
+	tree_unlock(system);
+}
+
+void supervise_fail(struct ontime_actor *actor, int error, enum ontime_cause cause)
+{
+	static const char *const causes[] = {
+		[ONTIME_CAUSE_RECEIVE] = "has failed on a message",
+		[ONTIME_CAUSE_START] = "has failed to start",
+		[ONTIME_CAUSE_KILL] = "has been killed",
+		[ONTIME_CAUSE_DEATH_PACT] = "has not handled the end of an actor that it watched",
+	};
+
+	log_failure(actor, error, causes[cause]);
+	fail(actor, error, cause);
+}
+
+static void plan_wait(struct ontime_actor *child, struct ties *ties, int64_t now)
+{
+	const struct policy *policy = child->policy;
+	bool has_recovered = !ties->backoff || now - ties->restarted_at >= policy->backoff_max;
+	int64_t spread;
+
+	ties->backoff =
+		min64(has_recovered ? policy->backoff_min : sat_add(ties->backoff, ties->backoff),
+		      policy->backoff_max);
+	spread = ties->backoff / 100 * policy->backoff_jitter;
+	ties->wait = sat_add(ties->backoff, random_below(&policy->system->tree.random, spread + 1));
+	ties->restarted_at = sat_add(now, ties->wait);
+}
+
+/* With the lock: count a restart, and return whether it is allowed. */
+static bool may_restart(struct ontime_actor *child)
+{
+	const struct policy *policy = child->policy;
+	struct ties *ties;
+	int64_t now;
+
+	if (policy->max_restarts == ONTIME_UNLIMITED && !policy->backoff_min)
+		return true;
+	ties = ties_of(child);
+	if (!ties)
+		return policy->max_restarts == ONTIME_UNLIMITED;
+	now = system_now(policy->system);
+	if (policy->backoff_min)
+		plan_wait(child, ties, now);
+	if (policy->max_restarts == ONTIME_UNLIMITED)
+		return true;
+	if (!ties->restarts || now - ties->window_start > policy->restart_window) {
+		ties->window_start = now;
+		ties->restarts = 0;
+	}
+	return ++ties->restarts <= policy->max_restarts;
+}
+
+static bool has_fate(const struct ontime_actor *child)
+{
+	return child->marks & (MARK_DOOMED | MARK_RESTARTS);
+}
+
+static void order_fate(struct ontime_actor *child, bool restarts)
+{
+	if (!restarts) {
+		life_doom(child);
+	} else if (!has_fate(child)) {
+		child->marks |= MARK_RESTARTS;
+		tree_order(child, ORDER_RESTART);
+	}
+}
+
+/* With the lock. Returns false if a limit has turned a restart into a stop. */
+static bool restart_or_stop(struct ontime_actor *failed, bool wants_restart)
+{
+	struct ontime_actor *parent = failed->parent;
+	bool restarts = wants_restart;
+
+	if (!(parent->flags & ONTIME_ACTOR_ALL_FOR_ONE)) {
+		restarts = restarts && may_restart(failed);
+		order_fate(failed, restarts);
+		return restarts == wants_restart;
+	}
+	for_each_child(child, parent)
+		restarts = restarts && (has_fate(child) || may_restart(child));
+	/* This settles the others' failures too. */
+	for_each_child(child, parent) {
+		child->marks &= ~MARK_REPORTED;
+		order_fate(child, restarts);
+	}
+	return restarts == wants_restart;
+}
+
+/* With the lock. One that has not started has nothing to go on with. */
+void supervise_resume(struct ontime_actor *child)
+{
+	child->marks &= ~MARK_ESCALATED;
+	if (has_fate(child))
+		return;
+	if (child->started)
+		tree_order(child, ORDER_RESUME);
+	else
+		order_fate(child, may_restart(child));
+}
+
+struct report {
+	struct ontime_ref child;
+	int error;
+	enum ontime_cause cause;
+};
+
+/* With the lock. */
+static bool take_report(struct ontime_actor *parent, struct report *report)
+{
+	struct ontime_actor *child;
+
+	while ((child = child_at(parent, parent->children.next)) && child->marks & MARK_REPORTED) {
+		set_reported(child, false);
+		if (has_fate(child))
+			continue;
+		*report = (struct report){ ref_of(child), child->error, child->cause };
+		return true;
+	}
+	return false;
+}
+
+static enum ontime_directive decide(struct ontime_actor *parent, const struct report *report)
+{
+	enum ontime_directive directive;
+
+	if (!OPTS_HAS(parent->behavior, supervise))
+		return report->cause == ONTIME_CAUSE_RECEIVE ? ONTIME_CHILD_RESTART :
+							       ONTIME_CHILD_STOP;
+	current_turn->cause = (int)report->cause;
+	directive =
+		parent->behavior->supervise(parent, parent->state, report->child, report->error);
+	current_turn->cause = -EINVAL;
+	return (unsigned int)directive > ONTIME_CHILD_ESCALATE ? ONTIME_CHILD_ESCALATE : directive;
+}
+
+/* Deal with one child's failure. Returns false if there was none. */
+bool supervise_next(struct ontime_actor *parent)
+{
+	struct ontime_system *system = system_of(parent);
+	char name[ONTIME_NAME_MAX + 1] = "";
+	enum ontime_directive directive;
+	struct ontime_actor *child;
+	struct report report;
+	bool found;
+
+	tree_lock(system);
+	found = take_report(parent, &report);
+	tree_unlock(system);
+	if (!found)
+		return false;
+	directive = decide(parent, &report);
+
+	tree_lock(system);
+	child = actor_of(system, report.child);
+	if (child && directive == ONTIME_CHILD_ESCALATE) {
+		child->marks |= MARK_ESCALATED;
+	} else if (child && directive == ONTIME_CHILD_RESUME) {
+		supervise_resume(child);
+	} else if (child && !restart_or_stop(child, directive != ONTIME_CHILD_STOP)) {
+		memcpy(name, child->name, strlen(child->name) + 1);
+	}
+	tree_unlock(system);
+
+	if (*name)
+		log_about(system, parent, ONTIME_LOG_ERROR, "stops %s, past a limit on restarts",
+			  name);
+	if (directive == ONTIME_CHILD_ESCALATE) {
+		if (parent->parent)
+			log_failure(parent, report.error, "escalates the failure of a child");
+		fail(parent, report.error, report.cause);
+	}
+	return true;
+}
+
+int ontime_actor_failure_cause(struct ontime_actor *self)
+{
+	return self_check(self) ?: current_turn->cause;
+}

@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An actor system. Sending a message takes no lock. One lock guards the tree: who exists, under
+ * what name, who has failed and who watches whom. The event stream's lock may be taken under it.
+ */
+#ifndef ACTOR_SYSTEM_H
+#define ACTOR_SYSTEM_H
+
+#include <pthread.h>
+
+#include "actor/actor.h"
+#include "base/fork.h"
+#include "base/siphash.h"
+#include "base/text.h"
+#include "config/config.h"
+
+#define CHUNK_BITS	12
+#define CHUNK_ACTORS	(1U << CHUNK_BITS)
+#define SYSTEM_NAME_MAX 63
+#define SCHEME		"ontime://"
+
+/* An id is a generation and an index. A place that is free has this too, which no index has. */
+#define ID_FREE (UINT64_C(1) << 31)
+
+enum counter {
+	COUNT_SPAWNED,
+	COUNT_STOPPED,
+	COUNT_FAILURES,
+	COUNT_RESTARTS,
+	COUNT_RECEIVED, /* but for those that a runner has */
+	COUNT_UNHANDLED,
+	COUNT_DEAD_LETTERS,
+	COUNT_REFUSED,
+	COUNT_ASKS,
+	COUNT_ASK_TIMEOUTS,
+	COUNT_NAMES, /* made up */
+	COUNT_LINES_LOST,
+	NR_COUNTERS,
+};
+
+struct named_pool {
+	const char *name;
+	struct ontime_pool *pool;
+};
+
+struct subscription {
+	uint32_t type;
+	uint64_t id;
+};
+
+struct events {
+	pthread_mutex_t lock;
+	struct subscription *all; /* sorted */
+	size_t count, room;
+	_Atomic uint32_t
+		wanted; /* a bit for each of the library's types that may have subscribers */
+};
+
+struct logger {
+	_Atomic int level;
+	struct ontime_ref ref;
+	ontime_record_fn *backend;
+	void *arg;
+	uint64_t dead_letters; /* how many to log */
+};
+
+struct tree {
+	pthread_mutex_t lock;
+	struct batch woken; /* to dispatch once it is released */
+	struct ontime_actor *free;
+	uint32_t used; /* places, ever */
+	struct ontime_actor **buckets;
+	size_t nr_buckets, count;
+	struct sip_seed seed;
+	uint64_t random;
+};
+
+struct ontime_system {
+	/* Set once, or seldom. */
+	uint64_t node;
+	unsigned int fork_depth;
+	uint32_t nr_chunks;
+	struct ontime_actor *_Atomic *chunks; /* never freed before the system is */
+	size_t max_message_size;
+	uint32_t max_actors, max_depth;
+	struct policy policy;
+	struct policy in_place; /* of asks and probes */
+	struct ontime_sched *sched;
+	struct named_pool *pools; /* the default is first, and the log's last */
+	size_t nr_pools;
+	bool manual;
+	_Atomic bool patrolling;
+	_Atomic bool terminating;
+	struct ontime_ref root, user, system, temp;
+	struct logger logger;
+	ontime_supervise_fn *supervise; /* for /user; or else the next */
+	enum ontime_directive user_directive;
+	void *arg;
+	char name[SYSTEM_NAME_MAX + 1];
+	struct ontime_config config;
+
+	_Alignas(CACHE_LINE) struct tree tree;
+	_Alignas(CACHE_LINE) struct events events;
+
+	/* Under @dispatch_lock. */
+	_Alignas(CACHE_LINE) pthread_mutex_t dispatch_lock;
+	struct list runners;
+	struct batch waiting; /* refused by their executors; or all, on manual time */
+	int64_t patrol_timer, retry_timer;
+	struct ontime_executor manual_executor;
+
+	_Alignas(CACHE_LINE) _Atomic uint32_t guests; /* see system_enter() */
+	_Atomic uint32_t ended;
+	_Atomic int error;
+	_Atomic uint64_t counters[NR_COUNTERS];
+};
+
+/* The first check of every public call. */
+static inline int system_check(const struct ontime_system *system)
+{
+	if (unlikely(!system))
+		return -EINVAL;
+	return likely(system->fork_depth == fork_depth) ? 0 : -ECHILD;
+}
+
+/* Or this one. */
+static inline int self_check(const struct ontime_actor *self)
+{
+	if (unlikely(!current_turn || current_turn->actor != self || !self))
+		return log_refusal(-EINVAL, "an actor is used outside its own callbacks");
+	return system_check(system_of(self));
+}
+
+static inline struct ontime_ref ref_of(const struct ontime_actor *actor)
+{
+	return (struct ontime_ref){ system_of(actor)->node, load_relaxed(&actor->id) };
+}
+
+/* Unless the tree is locked, the actor may be gone by the time this returns; see mailbox.h. */
+static inline struct ontime_actor *actor_of(const struct ontime_system *system,
+					    struct ontime_ref ref)
+{
+	uint32_t index = (uint32_t)ref.id;
+	struct ontime_actor *chunk;
+
+	if (unlikely(ref.node != system->node || index >> CHUNK_BITS >= system->nr_chunks))
+		return NULL;
+	chunk = atomic_load(&system->chunks[index >> CHUNK_BITS]);
+	if (unlikely(!chunk || atomic_load(&chunk[index % CHUNK_ACTORS].id) != ref.id))
+		return NULL;
+	return &chunk[index % CHUNK_ACTORS];
+}
+
+/* Returns the count before. */
+static inline uint64_t system_count(struct ontime_system *system, enum counter counter, int64_t by)
+{
+	return atomic_fetch_add_explicit(&system->counters[counter], (uint64_t)by,
+					 memory_order_relaxed);
+}
+
+static inline int64_t system_now(const struct ontime_system *system)
+{
+	return ontime_sched_now(system->sched, 0);
+}
+
+/* system.c */
+void system_enter(struct ontime_system *system);
+void system_leave(struct ontime_system *system);
+void system_has_ended(struct ontime_system *system);
+bool system_encloses(const struct ontime_system *system);
+
+/* settings.c */
+const struct config_entry *setting_entry(const struct ontime_system *system, const char *prefix,
+					 const char *section, const char *key);
+int64_t setting(const struct ontime_system *system, const char *prefix, const char *section,
+		const char *key);
+int settings_apply(struct ontime_system *system);
+void settings_read_mailbox(const struct ontime_system *system, const char *name,
+			   struct policy *policy);
+
+/* guardians.c */
+int guardians_start(struct ontime_system *system);
+
+/* manual.c */
+void manual_init(struct ontime_system *system);
+int manual_drive(struct ontime_system *system, int64_t timeout, bool (*is_done)(void *arg),
+		 void *arg);
+
+/* table.c. These and the rest of tree.c need the tree's lock. */
+int table_init(struct ontime_system *system);
+void table_destroy(struct ontime_system *system);
+int table_take(struct ontime_system *system, struct ontime_actor **actor);
+void table_give_back(struct ontime_system *system, struct ontime_actor *actor);
+
+/* tree.c */
+void tree_lock(struct ontime_system *system);
+void tree_unlock(struct ontime_system *system);
+void tree_order(struct ontime_actor *actor, enum order order);
+int tree_reserve(struct tree *tree);
+void tree_link(struct ontime_actor *actor);
+void tree_unlink(struct ontime_actor *actor);
+struct ontime_actor *tree_child(const struct ontime_actor *parent, const char *name, size_t len);
+struct ontime_actor *tree_next(const struct ontime_actor *actor, const struct ontime_actor *top);
+
+/* path.c. An actor's owner needs no lock for its path. */
+size_t path_length(const struct ontime_actor *actor);
+void path_write(const struct ontime_actor *actor, char *buf, size_t size);
+int name_check(const char *name);
+bool is_name_char(char c);
+
+/* send.c */
+struct target {
+	struct ontime_ref ref;
+	const char *pattern;	   /* instead */
+	struct ontime_actor *base; /* of a pattern that is relative */
+};
+
+int send_check(const struct ontime_system *system, uint32_t type, const void *data, size_t size);
+int send_to(struct ontime_system *system, struct ontime_ref to, const struct ontime_msg *msg);
+void send_insisting(struct ontime_system *system, struct ontime_ref to, struct envelope *envelope);
+void send_or_bury(struct ontime_system *system, struct ontime_ref to, const struct ontime_msg *msg);
+
+/* select.c */
+int send_to_target(struct ontime_system *system, const struct target *target,
+		   const struct ontime_msg *msg);
+const char *pattern_fault(const char *pattern, bool may_be_relative);
+
+/* events.c */
+void events_dead_letter(struct ontime_system *system, struct ontime_ref to,
+			const struct ontime_actor *owned, const struct ontime_msg *msg, int reason);
+void events_bury(struct ontime_system *system, struct ontime_ref to,
+		 const struct ontime_actor *owned, struct envelope *envelope);
+void events_unhandled(struct ontime_actor *actor, const struct ontime_msg *msg);
+void events_lifecycle(struct ontime_actor *actor, enum ontime_life what, int error);
+void events_announce(struct ontime_actor *actor, enum ontime_life what);
+
+/* logger.c */
+extern const struct ontime_behavior logger_behavior;
+void logger_init(struct ontime_system *system, ontime_record_fn *backend, void *arg);
+void log_about(struct ontime_system *system, const struct ontime_actor *owned,
+	       enum ontime_log_level level, const char *format, ...) PRINTF_LIKE(4, 5);
+
+#endif

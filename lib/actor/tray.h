@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* Where an actor under /temp leaves messages for a thread that is not an actor. */
+#ifndef ACTOR_TRAY_H
+#define ACTOR_TRAY_H
+
+#include "actor/system.h"
+
+struct tray {
+	struct ontime_system *system;
+	struct ontime_ref ref;
+	bool is_manual;
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct fifo mail;
+	bool has_ended; /* after which the system may be gone */
+};
+
+void tray_init(struct tray *tray, struct ontime_system *system);
+void tray_put(struct tray *tray);
+void tray_end(void *tray);
+bool tray_has_ended(struct tray *tray);
+int tray_wait(struct tray *tray, int64_t timeout);
+struct envelope *tray_take(struct tray *tray);
+void tray_close(struct tray *tray);
+void tray_destroy(struct tray *tray);
+
+#endif

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: MIT
+/* One turn of an actor: its orders first, and then messages, one at a time. */
+#include "actor/alarm.h"
+#include "actor/mailbox.h"
+#include "actor/runner.h"
+
+THREAD_LOCAL struct turn *current_turn;
+
+/* Take over the message that is being received, as a plain envelope. NULL if out of memory. */
+struct envelope *turn_take_envelope(void)
+{
+	const struct ontime_msg *msg = current_turn->msg;
+	struct envelope *envelope = current_turn->envelope;
+
+	if (envelope && envelope->kind == ENVELOPE_PLAIN) {
+		current_turn->envelope = NULL;
+		return envelope;
+	}
+	envelope = envelope_new(msg->sender, msg->type, msg->data, msg->size);
+	if (envelope)
+		envelope->tag = msg->tag;
+	return envelope;
+}
+
+/* Returns whether the library has dealt with it. */
+static bool intercept(struct ontime_actor *actor, const struct ontime_msg *msg)
+{
+	struct ontime_msg identity = *msg;
+
+	if (msg->type == ONTIME_MSG_IDENTIFY) {
+		identity.sender = ref_of(actor);
+		identity.type = ONTIME_MSG_IDENTITY;
+		send_or_bury(system_of(actor), msg->sender, &identity);
+		return true;
+	}
+	if (actor->flags & ACTOR_PROTECTED)
+		return false;
+	if (msg->type == ONTIME_MSG_KILL) {
+		supervise_fail(actor, -ECANCELED, ONTIME_CAUSE_KILL);
+		return true;
+	}
+	if (msg->type != ONTIME_MSG_POISON_PILL || actor->flags & ONTIME_ACTOR_SEES_PILL)
+		return false;
+	life_stop(system_of(actor), ref_of(actor));
+	return true;
+}
+
+static void conclude(struct turn *turn, const struct ontime_msg *msg, int ret)
+{
+	struct ontime_actor *actor = turn->actor;
+
+	if (ret < 0) {
+		if (turn->stashed)
+			stash_forget(actor, turn->stashed);
+		supervise_fail(actor, ret, ONTIME_CAUSE_RECEIVE);
+	} else if (ret != ONTIME_UNHANDLED) {
+		return;
+	} else if (actor->flags & ACTOR_PROTECTED) {
+		events_unhandled(actor, msg);
+	} else if (msg->type == ONTIME_MSG_TERMINATED) {
+		supervise_fail(actor, -EOWNERDEAD, ONTIME_CAUSE_DEATH_PACT);
+	} else if (msg->type == ONTIME_MSG_POISON_PILL) {
+		life_stop(system_of(actor), ref_of(actor));
+	} else {
+		events_unhandled(actor, msg);
+	}
+}
+
+/* Is it for this actor, and still wanted? If not, it is disposed of. */
+static bool screen(struct ontime_actor *actor, struct envelope *envelope)
+{
+	struct ontime_ref ref = ref_of(actor);
+
+	if (envelope->generation != generation_of(ref.id)) {
+		ref.id = (uint64_t)envelope->generation << 32 | (uint32_t)ref.id;
+		events_bury(system_of(actor), ref, NULL, envelope);
+		return false;
+	}
+	if (envelope->kind == ENVELOPE_ALARM ? alarm_arrives(actor, envelope) :
+					       watch_arrives(actor, envelope))
+		return true;
+	envelope_free(envelope);
+	return false;
+}
+
+static inline bool receive(struct turn *turn, struct envelope *envelope)
+{
+	struct ontime_actor *actor = turn->actor;
+	const struct ontime_msg msg = envelope_msg(envelope);
+	int ret = 0;
+
+	if (unlikely(envelope->kind != ENVELOPE_PLAIN ||
+		     envelope->generation != generation_of(load_relaxed(&actor->id))) &&
+	    !screen(actor, envelope))
+		return false;
+
+	turn->msg = &msg;
+	turn->envelope = envelope;
+	turn->stashed = NULL;
+	if (likely(msg.type < ONTIME_MSG_SYSTEM) || !intercept(actor, &msg))
+		ret = actor->receive(actor, actor->state, &msg);
+	turn->msg = NULL;
+	if (unlikely(ret))
+		conclude(turn, &msg, ret);
+	if (likely(turn->envelope))
+		envelope_free(envelope);
+	if (unlikely(actor->extras && actor->extras->silence))
+		actor->extras->last_heard = system_now(system_of(actor));
+	return true;
+}
+
+/* Returns whether the actor has more to do, and so is still the caller's. */
+static inline bool take_turn(struct turn *turn, struct runner *runner, uint32_t *received)
+{
+	struct ontime_actor *actor = turn->actor;
+	const struct policy *policy = actor->policy;
+	int64_t deadline = policy->throughput_deadline;
+	int32_t left = policy->throughput;
+
+	if (unlikely(deadline != ONTIME_NEVER))
+		deadline = sat_add(system_now(policy->system), deadline);
+	for (;;) {
+		bool has_orders;
+
+		/* In this order, so that a message sent after a stop finds the stop there. */
+		if (likely(actor->hearing))
+			mailbox_refill(actor);
+		has_orders = atomic_load(&actor->orders);
+		if (!has_orders && !(actor->hearing && actor->queue)) {
+			if (mailbox_rest(actor))
+				return false;
+			continue;
+		}
+		if (!left)
+			return true;
+
+		if (runner && unlikely(load_relaxed(&runner->next)))
+			runner_let_go(runner);
+		if (likely(!has_orders))
+			*received += receive(turn, mailbox_pop(actor));
+		else if (!life_obey(actor))
+			return false;
+		if (runner && runner->has_woken)
+			runner_judge(runner);
+		left--;
+		if (unlikely(deadline != ONTIME_NEVER) && system_now(policy->system) >= deadline)
+			left = 0;
+	}
+}
+
+/* @runner is the thread's, unless it is none or the turn is within another. */
+bool turn_run(struct ontime_actor *actor, struct runner *runner)
+{
+	struct ontime_system *system = system_of(actor);
+	struct turn turn = { current_turn, system, actor, .cause = -EINVAL };
+	uint32_t received = 0;
+	bool has_more;
+
+	current_turn = &turn;
+	if (runner)
+		runner->actor = actor;
+	has_more = take_turn(&turn, runner, &received);
+	current_turn = turn.outer;
+	if (runner)
+		store_relaxed(&runner->received, load_relaxed(&runner->received) + received);
+	else
+		system_count(system, COUNT_RECEIVED, received);
+	return has_more;
+}

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: MIT
+#include "base/executor.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+
+int executor_check(const struct ontime_executor *executor)
+{
+	int err = opts_check(executor, executor->sz, sizeof(*executor), "executor");
+
+	if (err)
+		return err;
+	if (!OPTS_HAS(executor, execute))
+		return log_refusal(-EINVAL, "executor: execute is not set");
+	if (OPTS_HAS(executor, ref) != OPTS_HAS(executor, unref))
+		return log_refusal(-EINVAL, "executor: ref and unref go together");
+	if (OPTS_HAS(executor, post) != OPTS_HAS(executor, retract) ||
+	    (OPTS_HAS(executor, post_at) && !OPTS_HAS(executor, post)))
+		return log_refusal(
+			-EINVAL, "executor: post and retract go together, and post_at needs them");
+	return 0;
+}

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT
+/* Declaring keys, and setting them by name. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/opts.h"
+#include "config/config.h"
+
+#define WORD_MAX 63
+
+bool is_word(const char *text, size_t len)
+{
+	return len && len <= WORD_MAX &&
+	       strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_") >= len;
+}
+
+const char *key_star(const struct config_entry *entry)
+{
+	return strchr(entry->key.name, '*');
+}
+
+/* Put @len bytes of @section in the place of the "*". What is too long is cut, and names no key. */
+void key_fill(char name[KEY_SIZE], const char *pattern, const char *section, size_t len)
+{
+	const char *star = strchr(pattern, '*');
+
+	snprintf(name, KEY_SIZE, "%.*s%.*s%s", (int)(star - pattern), pattern, (int)len, section,
+		 star + 1);
+}
+
+/* Split a list at its commas, in place. */
+static size_t split(char *text, const char *items[MAX_ITEMS + 1])
+{
+	size_t count = 0;
+
+	while (text && count <= MAX_ITEMS)
+		items[count++] = trim(strsep(&text, ","));
+	return count;
+}
+
+static int store(struct change *change, const struct ontime_config_key *key, const char *section,
+		 const char *const *items, size_t count)
+{
+	struct config_entry *entry = NULL;
+
+	return entry_new(change, key, section, items, count, &entry) ?: change_store(change, entry);
+}
+
+static int store_text(struct change *change, const struct ontime_config_key *key,
+		      const char *section, const char *text)
+{
+	const char *items[MAX_ITEMS + 1];
+	char *copy;
+	int err;
+
+	if (key->type != ONTIME_CONFIG_LIST)
+		return store(change, key, section, &text, 1);
+	copy = strdup(text);
+	err = copy ? store(change, key, section, items, split(copy, items)) : -ENOMEM;
+	free(copy);
+	return err;
+}
+
+/* A declared key under the name that it is being set by. */
+struct named {
+	struct ontime_config_key key;
+	const char *section;
+	char word[WORD_MAX + 1];
+};
+
+static int look_up(struct change *change, const char *name, struct named *named)
+{
+	const struct config_entry *entry = config_find(&change->draft, name);
+	const char *star = entry ? key_star(entry) : NULL, *word;
+	size_t len;
+
+	if (!entry)
+		return change_refuse(change, -EINVAL, "there is no key \"%.200s\"", name);
+	*named = (struct named){ .key = entry->key, .section = entry->section };
+	named->key.name = name;
+	if (!star || (change->layer == LAYER_DEFAULT && !strcmp(name, entry->key.name)))
+		return 0;
+
+	word = name + (star - entry->key.name);
+	len = strcspn(word, ".");
+	if (!is_word(word, len))
+		return change_refuse(
+			change, -EINVAL,
+			"the name \"%.*s\" must be up to %d lower-case letters, digits and _",
+			(int)len, word, WORD_MAX);
+	named->section = memcpy(named->word, word, len);
+	return 0;
+}
+
+int change_set(struct change *change, const char *name, const char *const *items, size_t count)
+{
+	struct named named = { 0 };
+
+	return look_up(change, name, &named) ?:
+					       store(change, &named.key, named.section, items, count);
+}
+
+int change_set_text(struct change *change, const char *name, const char *text)
+{
+	struct named named = { 0 };
+
+	return look_up(change, name, &named) ?: store_text(change, &named.key, named.section, text);
+}
+
+static bool is_key_name(const char *name)
+{
+	/* With room for any word in the place of a "*". */
+	if (strlen(name) >= KEY_SIZE - WORD_MAX - 1)
+		return false;
+	for (const char *word = name;; word += strcspn(word, ".") + 1) {
+		size_t len = strcspn(word, ".");
+		bool star = word != name && !strncmp(word, "*.", 2) && !strchr(word + 2, '.');
+
+		if (!star && !is_word(word, len))
+			return false;
+		if (!word[len])
+			return true;
+	}
+}
+
+/* In a file, one word cannot be both a value and a section, or a section with and without names. */
+static bool clash(const char *a, const char *b)
+{
+	for (;;) {
+		size_t len = strcspn(a, ".");
+
+		if (len != strcspn(b, ".") || strncmp(a, b, len) != 0)
+			return *a == '*' || *b == '*';
+		if (!a[len] || !b[len])
+			return true;
+		a += len + 1;
+		b += len + 1;
+	}
+}
+
+static const char *fault_of(const struct ontime_config_key *key)
+{
+	bool counts = key->type >= ONTIME_CONFIG_INT && key->type <= ONTIME_CONFIG_DURATION;
+
+	if (!is_key_name(key->name))
+		return "is not words of lower-case letters, digits and _, joined by dots";
+	if (key->type == ONTIME_CONFIG_SAME)
+		return "has not been declared, so it needs a type";
+	if (key->type > ONTIME_CONFIG_LIST || key->flags & ~ONTIME_CONFIG_SECRET)
+		return "has an unknown type or flag";
+	if (key->choices && key->type != ONTIME_CONFIG_STRING)
+		return "has choices, but is not a string";
+	if (key->min > key->max || ((key->min || key->max) && !counts))
+		return "has bounds that make no sense";
+	return NULL;
+}
+
+static const char *default_of(const struct ontime_config_key *key, uint32_t type)
+{
+	if (key->value)
+		return key->value;
+	if (type == ONTIME_CONFIG_STRING || type == ONTIME_CONFIG_LIST)
+		return "";
+	return type == ONTIME_CONFIG_BOOL ? "false" : "0";
+}
+
+static int declare(struct change *change, const struct ontime_config_key *key)
+{
+	const struct config_entry *known;
+
+	if (!key->name)
+		return change_refuse(change, -EINVAL, "a key has no name");
+	known = config_find(&change->draft, key->name);
+	if (known && key->type && key->type != known->key.type)
+		return change_refuse(change, -EINVAL, "%s has another type already", key->name);
+	if (known)
+		return change_set_text(change, key->name, default_of(key, known->key.type));
+
+	if (fault_of(key))
+		return change_refuse(change, -EINVAL, "\"%.200s\" %s", key->name, fault_of(key));
+	for (size_t i = 0; i < change->draft.count; i++) {
+		const struct config_entry *other = change->draft.entries[i];
+
+		if (!other->section && clash(key->name, other->key.name))
+			return change_refuse(change, -EINVAL, "%s cannot stand beside %s",
+					     key->name, other->key.name);
+	}
+	return store_text(change, key, NULL, default_of(key, key->type));
+}
+
+int ontime_config_declare(struct ontime_config *config, const struct ontime_config_key *keys,
+			  size_t n)
+{
+	struct change change;
+	int err = change_begin(&change, config, LAYER_DEFAULT, "defaults");
+
+	if (!err && n && !keys)
+		err = -EINVAL;
+	for (size_t i = 0; !err && i < n; i++) {
+		struct ontime_config_key key;
+
+		err = opts_import(&key, sizeof(key), (const char *)keys + i * keys->sz, keys->sz, "ontime_config_key") ?:
+			      declare(&change, &key);
+	}
+	return change_end(&change, config, err);
+}

@@ -1,0 +1,73 @@
+%% SPDX-License-Identifier: MIT
+%% The games of actors.h. It says "ready", waits for a line, plays, prints its count, and stays
+%% until its input ends.
+-module(games).
+-export([main/1]).
+
+-spec main([string()]) -> no_return().
+main([Game, Actors, Messages]) ->
+    Start = set_up(list_to_atom(Game), list_to_integer(Actors), list_to_integer(Messages)),
+    io:format("ready~n"),
+    _ = io:get_line(""),
+    Start(),
+    receive
+        {counted, Count} -> io:format("~b~n", [Count])
+    end,
+    _ = io:get_line(""),
+    halt().
+
+-spec set_up(ring | fan_in, pos_integer(), pos_integer()) -> fun(() -> term()).
+set_up(ring, Actors, Goal) ->
+    Main = self(),
+    [First | Rest] = All = [spawn(fun() -> join(Main, Goal) end) || _ <- lists:seq(1, Actors)],
+    _ = [Link ! Next || {Link, Next} <- lists:zip(All, Rest ++ [First])],
+    fun() -> First ! 1 end;
+set_up(fan_in, Actors, Goal) ->
+    Main = self(),
+    Sink = spawn_opt(fun() -> count(Main, Goal, 0) end, [{message_queue_data, off_heap}]),
+    fun() -> start_senders(Actors, {Sink, Goal div Actors}) end.
+
+-spec join(pid(), integer()) -> term().
+join(Main, Goal) ->
+    receive
+        Next when is_pid(Next) -> pass(Main, Goal, Next)
+    end.
+
+-spec pass(pid(), integer(), pid()) -> term().
+pass(Main, Goal, Next) ->
+    receive
+        Goal ->
+            Main ! {counted, Goal};
+        Number ->
+            Next ! Number + 1,
+            pass(Main, Goal, Next)
+    end.
+
+-spec start_senders(non_neg_integer(), {pid(), integer()}) -> ok.
+start_senders(0, _) ->
+    ok;
+start_senders(Left, Order) ->
+    spawn(fun sender/0) ! Order,
+    start_senders(Left - 1, Order).
+
+-spec sender() -> no_return().
+sender() ->
+    receive
+        {Sink, Share} -> send(Sink, Share)
+    end,
+    sender().
+
+-spec send(pid(), non_neg_integer()) -> ok.
+send(_, 0) ->
+    ok;
+send(Sink, Left) ->
+    Sink ! 1,
+    send(Sink, Left - 1).
+
+-spec count(pid(), integer(), integer()) -> term().
+count(Main, Goal, Goal) ->
+    Main ! {counted, Goal};
+count(Main, Goal, Sum) ->
+    receive
+        Number -> count(Main, Goal, Sum + Number)
+    end.

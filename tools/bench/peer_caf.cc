@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/event_based_actor.hpp>
+#include <caf/send.hpp>
+#include <semaphore.h>
+#include <unistd.h>
+
+extern "C" {
+#include "bench/actors.h"
+}
+
+using caf::actor;
+using caf::behavior;
+using Self = caf::event_based_actor;
+
+static int64_t goal, counted;
+static sem_t done;
+
+static void finish(int64_t count)
+{
+	counted = count;
+	sem_post(&done);
+}
+
+/* A ring of two plays ping-pong. */
+static behavior link_in_ring(Self *self)
+{
+	return { [=](const actor &neighbour) {
+		self->become([=](int64_t number) {
+			if (number == goal)
+				finish(number);
+			else
+				self->send(neighbour, number + 1);
+		});
+	} };
+}
+
+static behavior sender(Self *self)
+{
+	return { [=](const actor &sink, int64_t share) {
+		for (int64_t i = 0; i < share; i++)
+			self->send(sink, int64_t{ 1 });
+	} };
+}
+
+static behavior sink(Self *)
+{
+	return { [sum = std::make_shared<int64_t>()](int64_t number) {
+		*sum += number;
+		if (*sum == goal)
+			finish(*sum);
+	} };
+}
+
+static void play(const game *game)
+{
+	caf::actor_system_config config;
+
+	config.set("scheduler.max-threads", game->threads);
+	caf::actor_system system{ config };
+	/* Resident before the start, as only CAF needs handles to keep its actors. */
+	std::vector<actor> actors(static_cast<size_t>(game->actors));
+
+	sem_init(&done, 0, 0);
+	goal = game->messages;
+	if (game->kind == PING_PONG || game->kind == RING) {
+		for (actor &each : actors)
+			each = system.spawn(link_in_ring);
+		for (size_t i = 0; i < actors.size(); i++)
+			anon_send(actors[i], actors[(i + 1) % actors.size()]);
+		game_begin(getpid());
+		anon_send(actors[0], int64_t{ 1 });
+	} else {
+		actor counter = system.spawn(sink);
+
+		game_begin(getpid());
+		for (actor &each : actors) {
+			each = system.spawn(sender);
+			anon_send(each, counter, game->messages / game->actors);
+		}
+	}
+	while (sem_wait(&done))
+		continue;
+	game_end(counted);
+	/* Its destructor would wait for the actors. */
+	_exit(0);
+}
+
+const actor_subject caf_actors = { play };
