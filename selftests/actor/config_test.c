@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Configuration: its layers, its values and its errors. */
+#include "support/test.h"
+
+#include <ftw.h>
+#include <sys/stat.h>
+
+#include <ontime/actor.h>
+
+#include "base/util.h"
+
+static const struct ontime_config_key keys[] = {
+	ONTIME_CONFIG_KEY("shop.name", STRING, "corner", "What it is called."),
+	ONTIME_CONFIG_KEY("shop.port", INT, "80", .min = 1, .max = 65535),
+	ONTIME_CONFIG_KEY("shop.wait", DURATION, "10s"),
+	ONTIME_CONFIG_KEY("shop.room", SIZE, "1KiB"),
+	ONTIME_CONFIG_KEY("shop.open", BOOL, NULL),
+	ONTIME_CONFIG_KEY("shop.tax", DOUBLE, "0.25"),
+	ONTIME_CONFIG_KEY("shop.goods", LIST, "tea, salt"),
+	ONTIME_CONFIG_KEY("shop.pin", INT, "1234", .flags = ONTIME_CONFIG_SECRET),
+	ONTIME_CONFIG_KEY("shop.till.*.cash", INT, "5"),
+};
+
+static struct ontime_config *config;
+
+static int remove_entry(const char *path, const struct stat *stat, int type, struct FTW *ftw)
+{
+	return remove(path);
+}
+
+FIXTURE(config)
+{
+	char folder[32];
+};
+
+FIXTURE_SETUP(config)
+{
+	snprintf(self->folder, sizeof(self->folder), "/tmp/ontime-test-XXXXXX");
+	ASSERT_NE(NULL, mkdtemp(self->folder));
+	ASSERT_EQ(0, chdir(self->folder));
+	ASSERT_EQ(0, ontime_config_new(&config));
+	ASSERT_EQ(0, ontime_config_declare(config, keys, ARRAY_SIZE(keys)));
+}
+
+FIXTURE_TEARDOWN(config)
+{
+	ontime_config_free(config);
+	EXPECT_EQ(0, nftw(self->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS));
+}
+
+static const char *write_bytes(const char *path, const char *bytes, size_t size)
+{
+	FILE *file = fopen(path, "w");
+
+	fwrite(bytes, 1, size, file);
+	fclose(file);
+	return path;
+}
+
+#define FILE_OF(path, literal) write_bytes(path, literal, sizeof(literal) - 1)
+
+static const char *text(const char *key)
+{
+	static char joined[256];
+	const char *const *items;
+	const char *value = NULL;
+
+	if (!ontime_config_get_string(config, key, &value))
+		return value;
+	*joined = '\0';
+	for (int i = 0; i < ontime_config_get_list(config, key, &items); i++)
+		snprintf(strchr(joined, '\0'), 32, "[%s]", items[i]);
+	return joined;
+}
+
+static int64_t number(const char *key)
+{
+	int64_t value;
+
+	return ontime_config_get_int(config, key, &value) ?: value;
+}
+
+static const char *printed(void)
+{
+	static char file[16384];
+
+	return ontime_config_print(config, file, sizeof(file)) < (int)sizeof(file) ? file : "";
+}
+
+TEST_F(config, each_layer_overrides_those_below_whatever_the_order_of_the_calls)
+{
+	const struct ontime_config_key library[] = { ONTIME_CONFIG_KEY("shop.port", SAME, "1"),
+						     ONTIME_CONFIG_KEY("shop.tax", SAME, "1") };
+
+	setenv("SHOP_SHOP_PORT", "4", 1);
+	setenv("SHOP_SHOP_NAME", "4", 1);
+	ASSERT_EQ(0, ontime_config_set(config, "shop.port=5"));
+	ASSERT_EQ(0, ontime_config_load_env(config, "SHOP"));
+	ASSERT_EQ(0, ontime_config_load_properties(
+			     config, FILE_OF("p", "# c\n! c\nshop.port=3\nshop.name : 3\n shop.room = 3")));
+	ASSERT_EQ(0, ontime_config_load(config,
+					FILE_OF("f", "shop { port = 2 name = 2 room = 2 wait = 2ns }")));
+	ASSERT_EQ(0, ontime_config_declare(config, library, ARRAY_SIZE(library)));
+	EXPECT_STREQ("5", text("shop.port"));
+	EXPECT_STREQ("4", text("shop.name"));
+	EXPECT_STREQ("3", text("shop.room"));
+	EXPECT_STREQ("2ns", text("shop.wait"));
+	EXPECT_STREQ("1", text("shop.tax"));
+	EXPECT_STREQ("info", text("log.level"));
+}
+
+TEST_F(config, values_have_types_and_units)
+{
+	static const struct {
+		const char *key, *value;
+		int64_t number;
+	} rows[] = {
+		{ "shop.wait", "10s", SEC(10) },     { "shop.wait", "1h 30min", SEC(5400) },
+		{ "shop.wait", "1.5ms", US(1500) },  { "shop.wait", "0", 0 },
+		{ "shop.wait", "never", INT64_MAX }, { "shop.room", "1.5KiB", 1536 },
+		{ "shop.room", "2 MB", 2000000 },    { "shop.port", "010", 10 },
+		{ "shop.port", "unlimited", 65535 }, { "log.level", "DEBUG", 4 },
+	};
+	char file[64];
+	double tax;
+	bool open;
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		snprintf(file, sizeof(file), "%s = \"%s\"", rows[i].key, rows[i].value);
+		EXPECT_EQ(0, ontime_config_load_text(config, NULL, file));
+		EXPECT_EQ(rows[i].number, number(rows[i].key));
+	}
+	ASSERT_EQ(0, ontime_config_set(config, "shop.open = yes"));
+	EXPECT_EQ(0, ontime_config_get_bool(config, "shop.open", &open) ?: !open);
+	EXPECT_EQ(0, ontime_config_get_double(config, "shop.tax", &tax) ?: tax != 0.25);
+	EXPECT_EQ(-EINVAL, number("shop.name"));
+	EXPECT_EQ(-ENOENT, number("shop.none"));
+}
+
+TEST_F(config, lists_may_be_empty_and_have_comments)
+{
+	EXPECT_STREQ("[tea][salt]", text("shop.goods"));
+	EXPECT_EQ(0, ontime_config_load_text(config, NULL,
+					     "shop { goods = { a, # first\n \"b, #c\" } goods += d }"));
+	EXPECT_STREQ("[a][b, #c][d]", text("shop.goods"));
+	EXPECT_EQ(0, ontime_config_load_text(config, NULL, "shop.goods = {\n}"));
+	EXPECT_STREQ("", text("shop.goods"));
+}
+
+TEST_F(config, sections_are_named_by_a_file_a_setting_or_a_variable)
+{
+	const char *names[4];
+
+	setenv("S_SHOP_TILL_BACK_DOOR_CASH", "3", 1);
+	ASSERT_EQ(0, ontime_config_load_text(config, NULL, "shop { till a { cash = 1 } till b {} }"));
+	ASSERT_EQ(0, ontime_config_load_env(config, "S"));
+	ASSERT_EQ(3, ontime_config_get_sections(config, "shop.till", names, 4));
+	EXPECT_STREQ("back_door", names[2]);
+	EXPECT_EQ(1, number("shop.till.a.cash"));
+	EXPECT_EQ(5, number("shop.till.b.cash"));
+	EXPECT_EQ(3, number("shop.till.back_door.cash"));
+}
+
+TEST_F(config, byte_order_marks_and_crlf_are_accepted)
+{
+	EXPECT_EQ(0, ontime_config_load(config,
+					FILE_OF("f", "\xef\xbb\xbfshop {\r\n name = x\r\n}\r\n")));
+	EXPECT_STREQ("x", text("shop.name"));
+	EXPECT_EQ(0, ontime_config_load_properties(config, FILE_OF("p", "\xef\xbb\xbfshop.name=y\r\n")));
+	EXPECT_STREQ("y", text("shop.name"));
+	EXPECT_EQ(0, ontime_config_load_properties(
+			     config, FILE_OF("p", "\xff\xfes\0h\0o\0p\0.\0n\0a\0m\0e\0=\0\xe9\0")));
+	EXPECT_STREQ("\xc3\xa9", text("shop.name"));
+}
+
+TEST_F(config, error_has_file_line_and_cause_and_changes_nothing)
+{
+	static const char *const rows[][2] = {
+		{ "shop { prot = 1 }", "no such option 'prot', in the section shop" },
+		{ "shop.prot = 1", "no such option 'shop.prot'" },
+		{ "shop { port = 0 }", "shop.port \"0\" is less than 1" },
+		{ "shop.port = 1x", "shop.port \"1x\" is not a whole number" },
+		{ "shop.port = 99999999999999999999", "is too large" },
+		{ "shop.wait = 5", "needs a unit" },
+		{ "shop.room = 1parsec", "is not a size" },
+		{ "shop.open = perhaps", "is neither true nor false" },
+		{ "shop.tax = nan", "is not a number" },
+		{ "shop.pin = secret", "shop.pin is not a whole number" },
+		{ "log.level = \"\\033[0m\"", "log.level \"\\x1b[0m\" is not one of off|" },
+		{ "pool Big { }", "the name \"Big\" must be" },
+		{ "pool a { } pool a { }", "duplicate" },
+		{ "pool.a.cpus = x", "is not a list of CPUs" },
+		{ "router.a.paths = { b }", "is not a path" },
+		{ "shop.name = \"open\nshop.port = 1", "quotation mark is not closed" },
+		{ "shop {\nport = 1", "is not closed" },
+		{ "/* open", "comment is not closed" },
+		{ "}", "closes nothing" },
+		{ "shop.name = a*b", "needs quotation marks" },
+		{ "shop.name =", "premature end" },
+	};
+	char file[256];
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		snprintf(file, sizeof(file), "# one\nshop.name = new // two\n/* three\n*/\n%s",
+			 rows[i][0]);
+		EXPECT_EQ(-EINVAL, ontime_config_load(config, write_bytes("f", file, strlen(file))));
+		EXPECT_TRUE(!strncmp(ontime_config_error(config), "f:5: ", 5) &&
+			    strstr(ontime_config_error(config), rows[i][1]))
+		TH_LOG("%s", ontime_config_error(config));
+		EXPECT_STREQ("corner", text("shop.name"));
+	}
+}
+
+#define EXPECT_REFUSED(error, why, call)                        \
+	do {                                                    \
+		EXPECT_EQ(error, call);                         \
+		EXPECT_STREQ(why, ontime_config_error(config)); \
+	} while (0)
+
+TEST_F(config, other_sources_have_errors_too)
+{
+	setenv("S_SHOP_PROT", "1", 1);
+	EXPECT_REFUSED(-EINVAL, "$S_SHOP_PROT: names no key", ontime_config_load_env(config, "S"));
+	EXPECT_REFUSED(-EINVAL, "there is no key \"x\"", ontime_config_set(config, "x=1"));
+	EXPECT_REFUSED(-EINVAL, "p:2: a setting has the form key=value",
+		       ontime_config_load_properties(config, FILE_OF("p", "\r\nshop.port")));
+	EXPECT_REFUSED(-EINVAL, "f:2: has a NUL byte; save it as UTF-8",
+		       ontime_config_load(config, FILE_OF("f", "\n\0")));
+	EXPECT_REFUSED(-ENOENT, "g: No such file or directory", ontime_config_load(config, "g"));
+	EXPECT_REFUSED(-EISDIR, ".: Is a directory", ontime_config_load(config, "."));
+	EXPECT_REFUSED(-EFBIG, "/dev/zero: is longer than the limit of 1 MiB",
+		       ontime_config_load(config, "/dev/zero"));
+	EXPECT_REFUSED(0, "", ontime_config_load(config, FILE_OF("f", "")));
+}
+
+TEST_F(config, declarations_that_clash_are_refused)
+{
+	const struct ontime_config_key bad[] = {
+		ONTIME_CONFIG_KEY("shop.port", STRING, "x"), ONTIME_CONFIG_KEY("shop", INT, "1"),
+		ONTIME_CONFIG_KEY("shop.port.x", INT, "1"),  ONTIME_CONFIG_KEY("Shop.x", INT, "1"),
+		ONTIME_CONFIG_KEY("shop.new", SAME, "1"),    ONTIME_CONFIG_KEY("shop.new", INT, "x"),
+		ONTIME_CONFIG_KEY("pool.size", INT, "1"),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		EXPECT_EQ(-EINVAL, ontime_config_declare(config, &bad[i], 1));
+}
+
+TEST_F(config, printed_file_loads_as_the_same_and_keeps_secrets)
+{
+	char *first;
+
+	ASSERT_EQ(0, ontime_config_set(config, "shop.name=a \"b\" ${HOME} \\ # \t*"));
+	ASSERT_EQ(0, ontime_config_set(config, "pool.io.threads=3"));
+	first = strdup(printed());
+	EXPECT_NE(NULL, strstr(first, "\n# What it is called.\nshop.name = "));
+	EXPECT_EQ(NULL, strstr(first, "1234"));
+	ontime_config_free(config);
+	ASSERT_EQ(0, ontime_config_new(&config));
+	ASSERT_EQ(0, ontime_config_declare(config, keys, ARRAY_SIZE(keys)));
+	EXPECT_REFUSED(0, "", ontime_config_load_text(config, NULL, first));
+	EXPECT_STREQ(first, printed());
+	EXPECT_STREQ("a \"b\" ${HOME} \\ # \t*", text("shop.name"));
+	free(first);
+}
+
+TEST_F(config, file_is_found_by_name_in_the_first_of_the_usual_places)
+{
+	setenv("HOME", self->folder, 1);
+	unsetenv("XDG_CONFIG_HOME");
+	setenv("CONFIGURATION_DIRECTORY", "unit:other", 1);
+	EXPECT_EQ(0, ontime_config_load_named(config, "a-shop"));
+	ASSERT_EQ(0, mkdir(".config", 0700) ?: mkdir(".config/a-shop", 0700) ?: mkdir("unit", 0700));
+	FILE_OF(".config/a-shop/a-shop.conf", "shop.port = 1");
+	EXPECT_EQ(1, ontime_config_load_named(config, "a-shop") * number("shop.port"));
+	FILE_OF("unit/a-shop.conf", "shop.port = 2");
+	EXPECT_EQ(2, ontime_config_load_named(config, "a-shop") * number("shop.port"));
+	FILE_OF("a-shop.conf", "shop.port = 3");
+	EXPECT_EQ(3, ontime_config_load_named(config, "a-shop") * number("shop.port"));
+	EXPECT_EQ(-EINVAL, ontime_config_load_named(config, "../a-shop"));
+}
+
+TEST_F(config, system_has_the_pools_and_the_scheduler_that_it_says_and_a_copy_of_it)
+{
+	struct ontime_pool_stats stats = { .sz = sizeof(stats) };
+	struct ontime_system *system;
+	int64_t port;
+
+	ASSERT_EQ(0, ontime_config_load_text(config, NULL,
+					     "pool io { threads = 3 } scheduler.backend = timerfd"));
+	ASSERT_EQ(0, ontime_system_new(ONTIME_OPTS(ontime_system_opts, .config = config), &system));
+	ASSERT_EQ(0, ontime_config_set(config, "shop.port=81"));
+	EXPECT_EQ(0, ontime_config_get_int(ontime_system_config(system), "shop.port", &port));
+	EXPECT_EQ(80, port);
+	ontime_pool_prestart(ontime_system_pool(system, "io"));
+	EXPECT_EQ(0, ontime_pool_get_stats(ontime_system_pool(system, "io"), &stats));
+	EXPECT_EQ(3, stats.threads);
+	EXPECT_EQ(ONTIME_BACKEND_TIMERFD, stats_of(ontime_system_sched(system)).backend);
+	EXPECT_EQ(0, ontime_system_free(system));
+}
+
+TEST_F(config, lack_of_memory_changes_nothing)
+{
+	int nth = 0, err;
+
+	FILE_OF("f", "shop { port = 2 goods = { a, b } till a { } } shop.name = x");
+	do {
+		EXPECT_EQ(80, number("shop.port"));
+		fail_countdown = ++nth;
+		err = ontime_config_load(config, "f");
+	} while (err == -ENOMEM);
+	EXPECT_GT(fail_countdown, 0);
+	fail_countdown = 0;
+	EXPECT_EQ(2, number("shop.port"));
+}
+
+TEST_HARNESS_MAIN
