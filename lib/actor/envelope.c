@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "actor/alarm.h"
+#include "actor/parcel.h"
 
 void envelope_free_special(struct envelope *envelope)
 {
-	if (envelope->kind == ENVELOPE_ALARM)
+	if (envelope->kind == ENVELOPE_PARCEL)
+		parcel_free(envelope);
+	else if (envelope->kind == ENVELOPE_ALARM)
 		alarm_unref(container_of(envelope, struct alarm, envelope));
 	else
 		watch_free(envelope);

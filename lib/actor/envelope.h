@@ -17,6 +17,7 @@
 /* The last two are made ahead of time, so that no lack of memory can lose them. */
 enum envelope_kind {
 	ENVELOPE_PLAIN,
+	ENVELOPE_PARCEL, /* part of a struct parcel */
 	ENVELOPE_ALARM,	 /* part of a struct alarm */
 	ENVELOPE_NOTICE, /* part of a struct watch */
 };
@@ -25,7 +26,8 @@ enum envelope_kind {
 struct envelope {
 	_Alignas(16) struct envelope *next;
 	uint32_t generation; /* of the actor that it is for */
-	uint32_t kind;
+	uint16_t kind;
+	uint16_t offset; /* of its data, in a parcel */
 	struct ontime_ref sender;
 	uint64_t tag;
 	uint32_t size, type;
@@ -64,7 +66,7 @@ static inline void envelope_free(struct envelope *envelope)
 static inline struct ontime_msg envelope_msg(const struct envelope *envelope)
 {
 	return (struct ontime_msg){ .sender = envelope->sender,
-				    .data = envelope + 1,
+				    .data = (const char *)(envelope + 1) + envelope->offset,
 				    .tag = envelope->tag,
 				    .size = envelope->size,
 				    .type = envelope->type };

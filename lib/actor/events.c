@@ -251,7 +251,7 @@ void events_bury(struct ontime_system *system, struct ontime_ref to,
 {
 	const struct ontime_msg msg = envelope_msg(envelope);
 
-	if (envelope->kind == ENVELOPE_PLAIN)
+	if (envelope->kind <= ENVELOPE_PARCEL)
 		events_dead_letter(system, to, owned, &msg, -ENOENT);
 	envelope_free(envelope);
 }

@@ -45,6 +45,7 @@ static void start(struct ontime_actor *actor, enum ontime_life event)
 	enter(actor, PHASE_RUNNING);
 	if (behavior->start)
 		ret = behavior->start(actor, actor->state, actor->arg);
+	streak_end();
 	actor->started = ret >= 0;
 	if (actor->started)
 		events_announce(actor, event);
@@ -57,6 +58,7 @@ static void wind_down(struct ontime_actor *actor)
 {
 	if (actor->started && OPTS_HAS(actor->behavior, stop))
 		actor->behavior->stop(actor, actor->state);
+	streak_end();
 	actor->started = false;
 	if (actor->extras) {
 		timers_cancel_all(actor);

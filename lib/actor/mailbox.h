@@ -11,6 +11,7 @@
 #ifndef ACTOR_MAILBOX_H
 #define ACTOR_MAILBOX_H
 
+#include "actor/parcel.h"
 #include "actor/system.h"
 
 #define INBOX_SCHEDULED ((uintptr_t)1)
@@ -35,6 +36,27 @@ static inline uint32_t mailbox_depth(const struct ontime_actor *actor)
 	uint32_t taken = atomic_load(&actor->taken);
 
 	return (uint32_t)max64((int32_t)(atomic_load(&actor->sent) - taken), 0);
+}
+
+/* For the owner. */
+static inline void mailbox_count(struct ontime_actor *actor, int32_t taken)
+{
+	atomic_store_explicit(&actor->taken, load_relaxed(&actor->taken) + (uint32_t)taken,
+			      memory_order_release);
+}
+
+/* Whoever wakes an actor owns it, and so can count the message with no atomic operation. */
+static inline bool mailbox_post_to_idle(struct ontime_actor *actor, struct envelope *envelope)
+{
+	uintptr_t idle = 0;
+
+	envelope->next = NULL;
+	if (load_relaxed(&actor->inbox) || load_relaxed(&actor->capacity) ||
+	    !atomic_compare_exchange_strong(&actor->inbox, &idle,
+					    (uintptr_t)envelope | INBOX_SCHEDULED))
+		return false;
+	mailbox_count(actor, -1);
+	return true;
 }
 
 static inline bool mailbox_admit(struct ontime_actor *actor, bool insist)
@@ -64,13 +86,18 @@ static inline int mailbox_post(const struct ontime_system *system, struct ontime
 	uintptr_t old, new;
 
 	*woken = NULL;
+	streak_end();
 	if (unlikely(!actor))
 		return -ENOENT;
+	envelope->generation = generation_of(to.id);
+	if (mailbox_post_to_idle(actor, envelope)) {
+		*woken = actor;
+		return 0;
+	}
 	if (unlikely(!mailbox_admit(actor, insist)))
 		return atomic_load(&actor->inbox) & INBOX_CLOSED || !actor_of(system, to) ?
 			       -ENOENT :
 			       -EAGAIN;
-	envelope->generation = generation_of(to.id);
 	old = load_relaxed(&actor->inbox);
 	do {
 		if (unlikely(old & INBOX_CLOSED)) {
@@ -121,20 +148,15 @@ static inline void mailbox_refill(struct ontime_actor *actor)
 		actor->queue = mailbox_take_all(actor, INBOX_SCHEDULED);
 }
 
-static inline void mailbox_count(struct ontime_actor *actor, int32_t taken)
-{
-	atomic_store_explicit(&actor->taken, load_relaxed(&actor->taken) + (uint32_t)taken,
-			      memory_order_release);
-}
-
 static inline struct envelope *mailbox_pop(struct ontime_actor *actor)
 {
 	struct envelope *envelope = actor->queue;
 
-	if (envelope) {
+	if (!envelope)
+		return NULL;
+	if (likely(envelope->kind != ENVELOPE_PARCEL) || !parcel_unpack(envelope))
 		actor->queue = envelope->next;
-		mailbox_count(actor, 1);
-	}
+	mailbox_count(actor, 1);
 	return envelope;
 }
 

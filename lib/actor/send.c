@@ -85,12 +85,31 @@ int ontime_system_tell(struct ontime_system *system, struct ontime_ref to, uint3
 	return err ?: tell(system, NOBODY, to, type, data, size);
 }
 
+static inline int tell_from(struct ontime_actor *self, struct ontime_ref to, uint32_t type,
+			    const void *data, size_t size)
+{
+	uint32_t length = streak.length;
+	int err = send_check(system_of(self), type, data, size);
+
+	if (err)
+		return err;
+	if (length && (streak.from != self || streak.to.id != to.id || streak.to.node != to.node))
+		length = 0;
+	if (unlikely(length == STREAK_MIN) && parcel_send(type, data, size))
+		return 0;
+	err = tell(system_of(self), ref_of(self), to, type, data, size);
+	if (!err) {
+		streak.from = self;
+		streak.to = to;
+		streak.length = length % STREAK_MIN + 1;
+	}
+	return err;
+}
+
 int ontime_actor_tell(struct ontime_actor *self, struct ontime_ref to, uint32_t type,
 		      const void *data, size_t size)
 {
-	int err = self_check(self) ?: send_check(system_of(self), type, data, size);
-
-	return err ?: tell(system_of(self), ref_of(self), to, type, data, size);
+	return self_check(self) ?: tell_from(self, to, type, data, size);
 }
 
 static int receiving_check(const struct ontime_actor *self)
@@ -104,11 +123,7 @@ static int receiving_check(const struct ontime_actor *self)
 
 int ontime_actor_reply(struct ontime_actor *self, uint32_t type, const void *data, size_t size)
 {
-	int err = receiving_check(self) ?: send_check(system_of(self), type, data, size);
-
-	return err   ?:
-		       tell(system_of(self), ref_of(self), current_turn->msg->sender, type, data,
-			    size);
+	return receiving_check(self) ?: tell_from(self, current_turn->msg->sender, type, data, size);
 }
 
 int ontime_actor_forward(struct ontime_actor *self, struct ontime_ref to)

@@ -2,6 +2,7 @@
 /* Failure: suspending a subtree, asking the parent, and keeping to the limits on restarts. */
 #include <limits.h>
 
+#include "actor/parcel.h"
 #include "actor/system.h"
 #include "base/opts.h"
 #include "base/random.h"
@@ -202,6 +203,7 @@ static enum ontime_directive decide(struct ontime_actor *parent, const struct re
 	current_turn->cause = (int)report->cause;
 	directive =
 		parent->behavior->supervise(parent, parent->state, report->child, report->error);
+	streak_end();
 	current_turn->cause = -EINVAL;
 	return (unsigned int)directive > ONTIME_CHILD_ESCALATE ? ONTIME_CHILD_ESCALATE : directive;
 }

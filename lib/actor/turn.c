@@ -89,7 +89,7 @@ static inline bool receive(struct turn *turn, struct envelope *envelope)
 	const struct ontime_msg msg = envelope_msg(envelope);
 	int ret = 0;
 
-	if (unlikely(envelope->kind != ENVELOPE_PLAIN ||
+	if (unlikely(envelope->kind > ENVELOPE_PARCEL ||
 		     envelope->generation != generation_of(load_relaxed(&actor->id))) &&
 	    !screen(actor, envelope))
 		return false;
@@ -99,6 +99,7 @@ static inline bool receive(struct turn *turn, struct envelope *envelope)
 	turn->stashed = NULL;
 	if (likely(msg.type < ONTIME_MSG_SYSTEM) || !intercept(actor, &msg))
 		ret = actor->receive(actor, actor->state, &msg);
+	streak_end();
 	turn->msg = NULL;
 	if (unlikely(ret))
 		conclude(turn, &msg, ret);

@@ -212,6 +212,61 @@ TEST_F(play, turn_ends_at_the_throughput_deadline)
 	EXPECT_TRACE("slow, slow, b x, slow");
 }
 
+#define BURST 3000
+
+/* Numbers in messages of many sizes, with an ask among them. */
+static int send_burst(struct ontime_actor *self, void *arg)
+{
+	static int data[100];
+	int err = 0;
+
+	for (int i = 0; i < BURST && !err; i++) {
+		size_t size = sizeof(int) + (i % 500 == 499 ? 300 : i % 37);
+
+		*data = i;
+		err = i == 100 ? ontime_actor_ask(self, ref("b"), i, data, size, HOUR, 1) :
+				 ontime_actor_tell(self, ref("b"), i, data, size);
+	}
+	return err;
+}
+
+static int next_in_burst;
+
+static int read_burst(struct ontime_actor *self, void *state, const struct ontime_msg *msg)
+{
+	static bool has_stashed;
+	int i = *(const int *)msg->data;
+
+	if (i == 50 && !has_stashed) {
+		has_stashed = true;
+		return ontime_actor_stash(self) ?: ontime_actor_unstash(self, 1) != 1;
+	}
+	if (i != next_in_burst++ || msg->type != i || (uintptr_t)msg->data % 16 ||
+	    ontime_ref_equal(msg->sender, ref("a")) == (i == 100))
+		note("%d is wrong", i);
+	if (i == 1200)
+		note("%d wait", (int)system_stats().queued);
+	return i == 2200 ? ontime_actor_stop(self, ref("b")) : i == 700 ? -EIO : 0;
+}
+
+TEST_F(play, burst_to_one_actor_is_as_so_many_single_messages)
+{
+	static const struct ontime_behavior reader = { sizeof(reader), .receive = read_burst };
+
+	CAST("a");
+	CAST("b", .behavior = &reader);
+	EXPECT_EQ(0, call("a", send_burst, NULL));
+	EXPECT_TRACE("1799 wait");
+	EXPECT_EQ(799, system_stats().dead_letters);
+	EXPECT_EQ(0, call("a", send_burst, NULL));
+	EXPECT_EQ(799 + BURST, system_stats().dead_letters);
+
+	next_in_burst = 0;
+	CAST("b", .behavior = &reader, .mailbox_capacity = 20);
+	EXPECT_EQ(-EAGAIN, call("a", send_burst, NULL));
+	EXPECT_EQ(20, next_in_burst);
+}
+
 TEST_F(play, size_and_type_of_a_message_are_checked)
 {
 	static char big[(1 << 20) + 1];

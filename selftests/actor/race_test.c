@@ -122,6 +122,36 @@ TEST_F(live, one_message_at_a_time_and_in_order_for_each_sender)
 	EXPECT_EQ(0, system_stats().dead_letters);
 }
 
+static int send_burst(struct ontime_actor *self, void *state, void *type)
+{
+	for (int i = 0; i < NUMBERS; i++)
+		faults += !!ontime_actor_tell(self, target, (uintptr_t)type, &i, sizeof(i));
+	return 0;
+}
+
+TEST_F(live, bursts_from_actors_are_in_order_and_all_accounted_for_at_a_stop)
+{
+	BEHAVIOR(checker, .receive = check_order);
+	BEHAVIOR(burster, .start = send_burst, .receive = echo_receive);
+	struct ontime_ref senders[3];
+
+	for (int round = 1; round <= 10; round++) {
+		memset(expected, 0, sizeof(expected));
+		ASSERT_EQ(0, SPAWN(&target, .behavior = &checker));
+		for (uintptr_t i = 0; i < 3; i++)
+			ASSERT_EQ(0, SPAWN(&senders[i], .behavior = &burster, .arg = (void *)i));
+		usleep(100 * round);
+		if (round % 2)
+			ontime_system_stop(sys, target);
+		EVENTUALLY(done + system_stats().dead_letters == 3U * round * NUMBERS);
+		ontime_system_stop(sys, target);
+		for (int i = 0; i < 3; i++)
+			ontime_system_stop(sys, senders[i]);
+		EVENTUALLY(!system_stats().actors);
+	}
+	EXPECT_EQ(0, system_stats().queued);
+}
+
 #define ASKS REPEATS(20000)
 
 static int ask_many(struct ontime_actor *self, void *state, void *arg)

@@ -54,6 +54,27 @@ TEST_F(pool, drop_hands_back_the_queue_in_order_and_tells_those_running)
 	EXPECT_FALSE(ontime_task_should_stop());
 }
 
+static int until_others_wait(struct chore *chore)
+{
+	int at_first = ontime_task_should_yield();
+
+	chore->entered++;
+	EVENTUALLY(ontime_task_should_yield());
+	return at_first;
+}
+
+TEST_F(pool, task_is_asked_to_yield_only_once_another_waits)
+{
+	START(ONTIME_POOL_SINGLE);
+	chores[0].action = until_others_wait;
+	ASSERT_EQ(0, give(self->pool, 0));
+	EVENTUALLY(chores[0].entered == 2);
+	ASSERT_EQ(0, give(self->pool, 1));
+	EXPECT_FALSE(ontime_task_should_yield());
+	EVENTUALLY(chores[1].runs);
+	EXPECT_EQ(0, chores[0].result);
+}
+
 static int wait_for_own(struct chore *chore)
 {
 	return (ontime_pool_wait(chore->pool, HOUR) == -EDEADLK) +
