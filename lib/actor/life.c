@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* An actor's start, restart and stop. Each waits for its children by resting, never by recursion.
- */
+/* An actor's start, restart and stop. It waits for its children by resting, not by recursion. */
 #include "actor/alarm.h"
 #include "actor/mailbox.h"
 #include "actor/runner.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * A callback that sends one actor many small messages posts a parcel, and goes on adding to it in
- * the mailbox until the receiver comes to it and seals it. Nothing is held back, yet a message needs
- * no allocation and does not touch the line that other senders want.
+ * the mailbox until the receiver comes to it and seals it. Nothing is held back, yet a message
+ * needs no allocation and does not touch the line that other senders want.
  *
  * What is added overtakes others' messages that were posted meanwhile. No actor can tell, as the
  * streak ends before its sender receives anything or sends anything else.
@@ -119,7 +119,8 @@ bool parcel_send(uint32_t type, const void *data, size_t size)
 	if (!parcel)
 		return post_new(FIRST_ROOM, type, data, size);
 	if (streak.used + need > streak.room)
-		return post_new((uint32_t)min64(2 * (int64_t)streak.room, MOST_ROOM), type, data, size);
+		return post_new((uint32_t)min64(2 * (int64_t)streak.room, MOST_ROOM), type, data,
+				size);
 	pack(parcel, streak.used, type, data, size);
 	streak.used += need;
 	/* Pairs with stop_adding(): the receiver gets this message, or we find the seal. */

@@ -38,8 +38,7 @@ size_t path_length(const struct ontime_actor *actor)
 	return len;
 }
 
-/* Write @text so that it ends at @end, as far as it comes before @limit. Returns where it starts.
- */
+/* Write @text so that it ends at @end, as far as it is before @limit. Returns where it starts. */
 static size_t put_before(char *buf, size_t limit, size_t end, const char *text)
 {
 	size_t start = end - strlen(text);

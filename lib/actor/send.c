@@ -123,7 +123,8 @@ static int receiving_check(const struct ontime_actor *self)
 
 int ontime_actor_reply(struct ontime_actor *self, uint32_t type, const void *data, size_t size)
 {
-	return receiving_check(self) ?: tell_from(self, current_turn->msg->sender, type, data, size);
+	return receiving_check(self) ?:
+				       tell_from(self, current_turn->msg->sender, type, data, size);
 }
 
 int ontime_actor_forward(struct ontime_actor *self, struct ontime_ref to)

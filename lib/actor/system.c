@@ -75,8 +75,7 @@ static void destroy(struct ontime_system *system)
 		ontime_system_terminate(system);
 		while (await_end(system, ONTIME_NEVER))
 			continue;
-		/* Its timers' callbacks may be using the pools, and the pools' tasks the scheduler.
-		 */
+		/* Its timers may be using the pools, and the pools' tasks the scheduler. */
 		ontime_sched_wait(system->sched, ONTIME_NEVER);
 	}
 	for (size_t i = 0; i < system->nr_pools; i++)

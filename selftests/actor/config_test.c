@@ -97,9 +97,11 @@ TEST_F(config, each_layer_overrides_those_below_whatever_the_order_of_the_calls)
 	ASSERT_EQ(0, ontime_config_set(config, "shop.port=5"));
 	ASSERT_EQ(0, ontime_config_load_env(config, "SHOP"));
 	ASSERT_EQ(0, ontime_config_load_properties(
-			     config, FILE_OF("p", "# c\n! c\nshop.port=3\nshop.name : 3\n shop.room = 3")));
-	ASSERT_EQ(0, ontime_config_load(config,
-					FILE_OF("f", "shop { port = 2 name = 2 room = 2 wait = 2ns }")));
+			     config,
+			     FILE_OF("p", "# c\n! c\nshop.port=3\nshop.name : 3\n shop.room = 3")));
+	ASSERT_EQ(0,
+		  ontime_config_load(
+			  config, FILE_OF("f", "shop { port = 2 name = 2 room = 2 wait = 2ns }")));
 	ASSERT_EQ(0, ontime_config_declare(config, library, ARRAY_SIZE(library)));
 	EXPECT_STREQ("5", text("shop.port"));
 	EXPECT_STREQ("4", text("shop.name"));
@@ -140,8 +142,9 @@ TEST_F(config, values_have_types_and_units)
 TEST_F(config, lists_may_be_empty_and_have_comments)
 {
 	EXPECT_STREQ("[tea][salt]", text("shop.goods"));
-	EXPECT_EQ(0, ontime_config_load_text(config, NULL,
-					     "shop { goods = { a, # first\n \"b, #c\" } goods += d }"));
+	EXPECT_EQ(0,
+		  ontime_config_load_text(
+			  config, NULL, "shop { goods = { a, # first\n \"b, #c\" } goods += d }"));
 	EXPECT_STREQ("[a][b, #c][d]", text("shop.goods"));
 	EXPECT_EQ(0, ontime_config_load_text(config, NULL, "shop.goods = {\n}"));
 	EXPECT_STREQ("", text("shop.goods"));
@@ -152,7 +155,8 @@ TEST_F(config, sections_are_named_by_a_file_a_setting_or_a_variable)
 	const char *names[4];
 
 	setenv("S_SHOP_TILL_BACK_DOOR_CASH", "3", 1);
-	ASSERT_EQ(0, ontime_config_load_text(config, NULL, "shop { till a { cash = 1 } till b {} }"));
+	ASSERT_EQ(0,
+		  ontime_config_load_text(config, NULL, "shop { till a { cash = 1 } till b {} }"));
 	ASSERT_EQ(0, ontime_config_load_env(config, "S"));
 	ASSERT_EQ(3, ontime_config_get_sections(config, "shop.till", names, 4));
 	EXPECT_STREQ("back_door", names[2]);
@@ -166,7 +170,8 @@ TEST_F(config, byte_order_marks_and_crlf_are_accepted)
 	EXPECT_EQ(0, ontime_config_load(config,
 					FILE_OF("f", "\xef\xbb\xbfshop {\r\n name = x\r\n}\r\n")));
 	EXPECT_STREQ("x", text("shop.name"));
-	EXPECT_EQ(0, ontime_config_load_properties(config, FILE_OF("p", "\xef\xbb\xbfshop.name=y\r\n")));
+	EXPECT_EQ(0, ontime_config_load_properties(config,
+						   FILE_OF("p", "\xef\xbb\xbfshop.name=y\r\n")));
 	EXPECT_STREQ("y", text("shop.name"));
 	EXPECT_EQ(0, ontime_config_load_properties(
 			     config, FILE_OF("p", "\xff\xfes\0h\0o\0p\0.\0n\0a\0m\0e\0=\0\xe9\0")));
@@ -203,7 +208,8 @@ TEST_F(config, error_has_file_line_and_cause_and_changes_nothing)
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		snprintf(file, sizeof(file), "# one\nshop.name = new // two\n/* three\n*/\n%s",
 			 rows[i][0]);
-		EXPECT_EQ(-EINVAL, ontime_config_load(config, write_bytes("f", file, strlen(file))));
+		EXPECT_EQ(-EINVAL,
+			  ontime_config_load(config, write_bytes("f", file, strlen(file))));
 		EXPECT_TRUE(!strncmp(ontime_config_error(config), "f:5: ", 5) &&
 			    strstr(ontime_config_error(config), rows[i][1]))
 		TH_LOG("%s", ontime_config_error(config));
@@ -236,9 +242,12 @@ TEST_F(config, other_sources_have_errors_too)
 TEST_F(config, declarations_that_clash_are_refused)
 {
 	const struct ontime_config_key bad[] = {
-		ONTIME_CONFIG_KEY("shop.port", STRING, "x"), ONTIME_CONFIG_KEY("shop", INT, "1"),
-		ONTIME_CONFIG_KEY("shop.port.x", INT, "1"),  ONTIME_CONFIG_KEY("Shop.x", INT, "1"),
-		ONTIME_CONFIG_KEY("shop.new", SAME, "1"),    ONTIME_CONFIG_KEY("shop.new", INT, "x"),
+		ONTIME_CONFIG_KEY("shop.port", STRING, "x"),
+		ONTIME_CONFIG_KEY("shop", INT, "1"),
+		ONTIME_CONFIG_KEY("shop.port.x", INT, "1"),
+		ONTIME_CONFIG_KEY("Shop.x", INT, "1"),
+		ONTIME_CONFIG_KEY("shop.new", SAME, "1"),
+		ONTIME_CONFIG_KEY("shop.new", INT, "x"),
 		ONTIME_CONFIG_KEY("pool.size", INT, "1"),
 	};
 
@@ -270,7 +279,9 @@ TEST_F(config, file_is_found_by_name_in_the_first_of_the_usual_places)
 	unsetenv("XDG_CONFIG_HOME");
 	setenv("CONFIGURATION_DIRECTORY", "unit:other", 1);
 	EXPECT_EQ(0, ontime_config_load_named(config, "a-shop"));
-	ASSERT_EQ(0, mkdir(".config", 0700) ?: mkdir(".config/a-shop", 0700) ?: mkdir("unit", 0700));
+	ASSERT_EQ(0, mkdir(".config", 0700)		   ?:
+			     mkdir(".config/a-shop", 0700) ?:
+							     mkdir("unit", 0700));
 	FILE_OF(".config/a-shop/a-shop.conf", "shop.port = 1");
 	EXPECT_EQ(1, ontime_config_load_named(config, "a-shop") * number("shop.port"));
 	FILE_OF("unit/a-shop.conf", "shop.port = 2");
@@ -286,8 +297,8 @@ TEST_F(config, system_has_the_pools_and_the_scheduler_that_it_says_and_a_copy_of
 	struct ontime_system *system;
 	int64_t port;
 
-	ASSERT_EQ(0, ontime_config_load_text(config, NULL,
-					     "pool io { threads = 3 } scheduler.backend = timerfd"));
+	ASSERT_EQ(0, ontime_config_load_text(
+			     config, NULL, "pool io { threads = 3 } scheduler.backend = timerfd"));
 	ASSERT_EQ(0, ontime_system_new(ONTIME_OPTS(ontime_system_opts, .config = config), &system));
 	ASSERT_EQ(0, ontime_config_set(config, "shop.port=81"));
 	EXPECT_EQ(0, ontime_config_get_int(ontime_system_config(system), "shop.port", &port));

@@ -74,8 +74,9 @@ TEST_F(play, log_has_levels_and_paths_and_no_control_characters)
 	ontime_system_log(sys, ONTIME_LOG_WARNING, "outside");
 	ontime_system_set_log_level(sys, ONTIME_NONE);
 	call("a", log_each_level, "e");
-	EXPECT_STREQ("6 /user/a: i\n3 /user/a: two\\x0alines \\x1b[31m %s\n3 /user/a: e\n4 /: outside\n",
-		     logged);
+	EXPECT_STREQ(
+		"6 /user/a: i\n3 /user/a: two\\x0alines \\x1b[31m %s\n3 /user/a: e\n4 /: outside\n",
+		logged);
 	EXPECT_EQ(-EINVAL, ontime_system_set_log_level(sys, 99));
 }
 
@@ -86,7 +87,8 @@ TEST_F(play, log_is_written_to_the_end_and_owns_up_to_what_it_lost)
 		ontime_system_log(sys, ONTIME_LOG_INFO, "%d", i);
 	ontime_system_terminate(sys);
 	ASSERT_EQ(0, ontime_system_wait(sys, 0));
-	EXPECT_STREQ("6 /: 0\n6 /: 1\n4 /system/log: 3 lines were lost; see log.capacity\n", logged);
+	EXPECT_STREQ("6 /: 0\n6 /: 1\n4 /system/log: 3 lines were lost; see log.capacity\n",
+		     logged);
 }
 
 TEST_F(play, only_the_first_dead_letters_are_logged)
@@ -227,8 +229,11 @@ TEST_F(play, routees_restart_one_by_one_and_a_pill_lets_them_finish)
 
 TEST_F(play, router_takes_its_defaults_from_the_configuration)
 {
-	ASSERT_EQ(0, reconfigure("router many { routees = 7 }\n"
-				 "router all { routing = broadcast paths = { \"/user/a\", \"/user/b?\" } }"));
+	ASSERT_EQ(
+		0,
+		reconfigure(
+			"router many { routees = 7 }\n"
+			"router all { routing = broadcast paths = { \"/user/a\", \"/user/b?\" } }"));
 	CAST("pool", .behavior = &puppet, ROUTER(.profile = "many"));
 	EXPECT_EQ(7, ontime_system_select(sys, "/user/pool/*", NULL, 0));
 	CAST("r", ROUTER(.profile = "all"));

@@ -3,18 +3,18 @@
 #include "actor/puppet.h"
 
 /* The table of directives: "a" has state, a timer, a stash, mail, a child and a watcher. */
-#define FAIL_UNDER(what)                                         \
-	do {                                                     \
-		part("top")->directive = (what);                 \
-		CAST("top");                                     \
-		CAST("top/a");                                   \
-		CAST("a/kid");                                   \
-		CAST("ear");                                     \
-		DO("ear", "watch a");                            \
-		DO("a", "count; timer t 10 0; hold");            \
-		DO("a", "stashed");                              \
-		say("a", "open; tell kid x; fail");              \
-		say("a", "count");                               \
+#define FAIL_UNDER(what)                              \
+	do {                                          \
+		part("top")->directive = (what);      \
+		CAST("top");                          \
+		CAST("top/a");                        \
+		CAST("a/kid");                        \
+		CAST("ear");                          \
+		DO("ear", "watch a");                 \
+		DO("a", "count; timer t 10 0; hold"); \
+		DO("a", "stashed");                   \
+		say("a", "open; tell kid x; fail");   \
+		say("a", "count");                    \
 	} while (0)
 
 #define FAILURE "a open; tell kid x; fail, "
@@ -103,7 +103,8 @@ TEST_F(play, failed_start_stops_the_actor_without_its_stop)
 	EXPECT_AFTER(HOUR, "a starts, b starts");
 	EXPECT_EQ(1, part("a")->releases);
 	EXPECT_EQ(1, system_stats().actors);
-	EXPECT_NE(NULL, strstr(logged, "3 /user/a: has failed to start: Input/output error (-5)\n"));
+	EXPECT_NE(NULL,
+		  strstr(logged, "3 /user/a: has failed to start: Input/output error (-5)\n"));
 }
 
 TEST_F(play, resuming_an_actor_that_never_started_restarts_it)
@@ -302,7 +303,8 @@ TEST_F(play, watching_the_dead_notifies_once_and_unwatch_suppresses_a_queued_not
 	say("ear", "watch a; watch a; watch ear");
 	EXPECT_TRACE("ear watch a; watch a; watch ear, ear loses a");
 	say("ear", "watch a; unwatch a; unwatch a; watch b; unwatch b; stop b");
-	EXPECT_TRACE("ear watch a; unwatch a; unwatch a; watch b; unwatch b; stop b, ENOENT, b stops");
+	EXPECT_TRACE(
+		"ear watch a; unwatch a; unwatch a; watch b; unwatch b; stop b, ENOENT, b stops");
 	say("ear", "watch a; unwatch a; watch a");
 	EXPECT_TRACE("ear watch a; unwatch a; watch a, ear loses a");
 }

@@ -347,8 +347,8 @@ TEST_F(play, timers_and_notices_can_be_stashed)
 
 TEST_F(play, failing_twice_while_unstashing_loses_and_repeats_nothing)
 {
-	static const char *const scripts[] = { "1", "2; fail", "3; stash; fail", "4", "5; stop a",
-					       "6" };
+	static const char *const scripts[] = { "1", "2; fail",	 "3; stash; fail",
+					       "4", "5; stop a", "6" };
 
 	CAST("a");
 	CAST("ear");

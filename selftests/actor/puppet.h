@@ -130,7 +130,8 @@ static inline int obey_with(struct ontime_actor *self, const char *verb, const c
 	if (!strcmp(verb, "cancel"))
 		return ontime_actor_cancel_timer(self, strcmp(name, "all") ? name : NULL);
 	if (!strcmp(verb, "silence"))
-		return ontime_actor_set_receive_timeout(self, MS(strtol(name, NULL, 10)) ?: ONTIME_NEVER);
+		return ontime_actor_set_receive_timeout(self,
+							MS(strtol(name, NULL, 10)) ?: ONTIME_NEVER);
 	if (!strcmp(verb, "unstash"))
 		return min64(ontime_actor_unstash(self, strtoul(name, NULL, 10) ?: SIZE_MAX), 0);
 	first = next_number(&rest);
@@ -329,17 +330,17 @@ static inline int cast_as(const char *place, struct ontime_props *props)
 	return call(parent, spawn_child, props);
 }
 
-#define EXPECT_TRACE(expected)                \
-	do {                                  \
-		EXPECT_EQ(0, advance(0));     \
+#define EXPECT_TRACE(expected)                 \
+	do {                                   \
+		EXPECT_EQ(0, advance(0));      \
 		EXPECT_STREQ(expected, trace); \
-		*trace = '\0';                \
+		*trace = '\0';                 \
 	} while (0)
 
-#define EXPECT_AFTER(time, expected)           \
-	do {                                   \
-		EXPECT_EQ(0, advance(time));   \
-		EXPECT_TRACE(expected);        \
+#define EXPECT_AFTER(time, expected)         \
+	do {                                 \
+		EXPECT_EQ(0, advance(time)); \
+		EXPECT_TRACE(expected);      \
 	} while (0)
 
 /* Nothing happens until just then. */

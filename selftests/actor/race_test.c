@@ -34,9 +34,10 @@ static int new_system(const char *threads, struct ontime_system **system)
 	int err = ontime_config_new(&config);
 
 	err = err ?: ontime_config_set(config, threads);
-	err = err ?: ontime_system_new(ONTIME_OPTS(ontime_system_opts, .config = config,
-						   .log = ignore_record),
-				       system);
+	err = err   ?:
+		      ontime_system_new(ONTIME_OPTS(ontime_system_opts, .config = config,
+						    .log = ignore_record),
+					system);
 	ontime_config_free(config);
 	return err;
 }
@@ -257,7 +258,7 @@ static int watcher_receive(struct ontime_actor *self, void *state, const struct 
 	*watched = *(const struct ontime_ref *)msg->data;
 	for (int i = 0; i < 4; i++)
 		faults += !!(ontime_actor_tell(self, *watched, 0, NULL, 0) ?:
-								       ontime_actor_watch(self, *watched));
+				     ontime_actor_watch(self, *watched));
 	return 0;
 }
 
@@ -444,7 +445,8 @@ static int chaos_start(struct ontime_actor *self, void *state, void *depth)
 		ontime_actor_spawn(self,
 				   ONTIME_OPTS(ontime_props, .behavior = &chaos,
 					       .arg = (void *)((uintptr_t)depth - 1),
-					       .flags = chance(2), .backoff_min = US(50) * chance(2),
+					       .flags = chance(2),
+					       .backoff_min = US(50) * chance(2),
 					       .backoff_max = US(200), .release = count_release),
 				   NULL);
 	if (!chance(20))
@@ -519,8 +521,8 @@ TEST_F(live, other_system_ends_from_inside_and_leaves_no_thread_or_descriptor)
 		struct ontime_ref ref;
 
 		ASSERT_EQ(0, new_system(variant->threads, &other));
-		ASSERT_EQ(0, ontime_system_spawn(other, ONTIME_OPTS(ontime_props, .behavior = &ender),
-						 &ref));
+		ASSERT_EQ(0, ontime_system_spawn(
+				     other, ONTIME_OPTS(ontime_props, .behavior = &ender), &ref));
 		ontime_system_log(other, ONTIME_LOG_INFO, "bye");
 		ontime_system_tell(other, ref, 0, NULL, 0);
 		if (i % 2)

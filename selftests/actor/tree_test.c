@@ -81,7 +81,8 @@ TEST(path_has_a_name_and_a_parent)
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		EXPECT_STREQ(rows[i][1], ontime_path_name(rows[i][0]));
-		EXPECT_EQ(strlen(rows[i][2]), ontime_path_parent(rows[i][0], parent, sizeof(parent)));
+		EXPECT_EQ(strlen(rows[i][2]),
+			  ontime_path_parent(rows[i][0], parent, sizeof(parent)));
 		EXPECT_STREQ(rows[i][2], parent);
 	}
 	EXPECT_EQ(-EINVAL, ontime_path_parent("a/b", parent, sizeof(parent)));
@@ -115,7 +116,9 @@ TEST_F(play, selection_takes_absolute_and_relative_patterns)
 		{ ".", "m1" },
 		{ "missing/..", "" },
 	};
-	static const char *const bad[] = { "", "user/boss", "/user//boss", "/user/b c", "/[a]", NULL };
+	static const char *const bad[] = {
+		"", "user/boss", "/user//boss", "/user/b c", "/[a]", NULL
+	};
 	struct ontime_ref found;
 
 	CAST("boss");
@@ -149,8 +152,9 @@ TEST_F(play, tell_and_ask_reach_whoever_matches)
 	EXPECT_EQ(2, system_stats().dead_letters);
 
 	say("a", "ask_path ../c 5 1 reply hi; ask_path ../d 5 2 x");
-	EXPECT_AFTER(MS(5), "a ask_path ../c 5 1 reply hi; ask_path ../d 5 2 x, c reply hi, a hi #1, "
-			    "a gives up on nobody #2");
+	EXPECT_AFTER(MS(5),
+		     "a ask_path ../c 5 1 reply hi; ask_path ../d 5 2 x, c reply hi, a hi #1, "
+		     "a gives up on nobody #2");
 	for (int i = 0; i < 2; i++) {
 		ASSERT_EQ(0, ontime_system_ask_path(sys, i ? "/user/d" : "/user/c",
 						    ONTIME_MSG_IDENTIFY, "id", 3, 0, &reply));
@@ -187,7 +191,8 @@ TEST_F(play, old_ref_never_reaches_a_new_actor_but_a_selection_does)
 
 TEST_F(play, names_are_checked)
 {
-	static const char *const bad[] = { "", ".", "..", "$a", "a/b", "a b", "a*", "\xc3\xa9", "a\n" };
+	static const char *const bad[] = { "",	  ".",	"..",	    "$a", "a/b",
+					   "a b", "a*", "\xc3\xa9", "a\n" };
 	char name[ONTIME_NAME_MAX + 2] = "";
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
@@ -228,8 +233,8 @@ static int stops, refusal;
 
 static int burrow(struct ontime_actor *self, void *state, void *behavior)
 {
-	refusal = ontime_actor_spawn(self, PROPS(.name = "n", .behavior = behavior, .arg = behavior),
-				     NULL);
+	refusal = ontime_actor_spawn(
+		self, PROPS(.name = "n", .behavior = behavior, .arg = behavior), NULL);
 	return 0;
 }
 
@@ -255,7 +260,8 @@ TEST_F(play, very_deep_and_very_wide_trees_stop_on_a_small_stack)
 	int result = 1;
 
 	ASSERT_EQ(0, reconfigure("actor.max_depth = 60000"));
-	ASSERT_EQ(0, ontime_system_spawn(sys, PROPS(.behavior = &mole, .arg = (void *)&mole), NULL));
+	ASSERT_EQ(0,
+		  ontime_system_spawn(sys, PROPS(.behavior = &mole, .arg = (void *)&mole), NULL));
 	for (int i = 0; i < 100000; i++)
 		ASSERT_EQ(0, ontime_system_spawn(sys, PROPS(.behavior = &leaf), NULL));
 	advance(0);

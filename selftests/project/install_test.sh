@@ -12,14 +12,16 @@ staged() { MAKEFLAGS='' make -s O="${BUILD#"$PWD/"}" PREFIX=/opt/ontime DESTDIR=
 # build_and_run PKG_CONFIG_OPTION COMPILER...
 build_and_run() {
 	local flags
-	read -ra flags < <(pkg-config --cflags "$1" --libs ontime)
+	read -ra flags < <(pkg-config --cflags "$1" --libs "${package-ontime}")
 	"${@:2}" -Wall -Wextra -Werror -o "$scratch/program" "${flags[@]}" && "$scratch/program"
 }
+
+first_sample() { awk '/^```/ { on = $0 == "```c" && !seen++; next } on' "$1"; }
 
 names() { nm --defined-only "$@" | awk '$2 ~ /^[B-Z]$/ && $3 != "_.stapsdt.base" { sub(/@.*/, "", $3); print $3 }' | sort; }
 
 prints install '' staged install
-awk '/^```/ { on = $0 == "```c" && !seen++; next } on' README.md >"$scratch/readme.c"
+first_sample README.md >"$scratch/readme.c"
 prints readme_shared hello build_and_run --libs cc -Wno-unused-parameter "$scratch/readme.c"
 prints soname 1 sh -c "readelf -d '$scratch/program' | grep -c 'NEEDED.*libontime.so.0\]'"
 prints readme_static hello build_and_run --static cc -static -Wno-unused-parameter "$scratch/readme.c"
@@ -29,16 +31,22 @@ prints static_beside_own_probes hello build_and_run --static cc -static -Wno-unu
 prints both_have_probes 'ontime own' sh -c "readelf -n '$scratch/program' | sed -n 's/.*Provider: //p' | sort -u | xargs"
 prints tracer_is_installed 'kmod.bpf.o user.bpf.o ontime-trace' sh -c "cd '$lib/ontime' && echo * \$(ls ../../bin | grep trace)"
 for standard in c++11 c++20; do
-	prints "$standard" 'ran 2' build_and_run --libs c++ -std=$standard selftests/project/user.cc
+	package=ontime-actor prints "$standard" 'ran 3' build_and_run --libs c++ -std=$standard selftests/project/user.cc
 done
-for header in "$root"/opt/ontime/include/ontime/*.h; do
-	prints "${header##*/}_stands_alone_without_padding" '' \
+first_sample docs/actors.md >"$scratch/actors.c"
+package=ontime-actor prints actors_shared 1 build_and_run --libs cc -Wno-unused-parameter "$scratch/actors.c"
+package=ontime-actor prints actors_static 1 build_and_run --static cc -static -Wno-unused-parameter "$scratch/actors.c"
+for header in "$root"/opt/ontime/include/ontime/{,*/}*.h; do
+	prints "${header##*/include/}_stands_alone_without_padding" '' \
 		cc -std=c99 -Wpadded -Werror -fsyntax-only -I"$root/opt/ontime/include" -x c "$header"
 done
 
-declared=$(cat lib/include/ontime/*.h | sed -n 's/^ \* \(ontime_[a-z_]*\)() - .*/\1/p' | sort)
-same shared_exports_the_documented_calls "$declared" "$(names -D "$lib/libontime.so")"
-same static_exports_the_documented_calls "$declared" "$(names "$lib/libontime.a")"
+for layer in '' actor; do
+	name=libontime${layer:+-$layer}
+	declared=$(cat lib/include/ontime/"$layer"/*.h | sed -n 's/^ \* \(ontime_[a-z_]*\)() - .*/\1/p' | sort)
+	same "$name.so_exports_the_documented_calls" "$declared" "$(names -D "$lib/$name.so")"
+	same "$name.a_exports_the_documented_calls" "$declared" "$(names "$lib/$name.a")"
+done
 same needs_only_liburing_and_libc 'libc liburing' \
 	"$(readelf -d "$lib/libontime.so" | sed -n 's/.*NEEDED.*\[\(lib[a-z]*\)\..*/\1/p' | sort | xargs)"
 

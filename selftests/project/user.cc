@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <cstdio>
 
-#include <ontime.h>
+#include <ontime/actor.h>
 
 int main()
 {
@@ -26,6 +26,20 @@ int main()
 				   .arg = &runs),
 			   nullptr);
 	ontime_pool_free(pool);
+
+	static ontime_behavior echo = {};
+	ontime_system *system;
+	ontime_ref ref;
+
+	echo.sz = sizeof(echo);
+	echo.receive = [](ontime_actor *self, void *, const ontime_msg *) {
+		return ontime_actor_reply(self, 0, nullptr, 0);
+	};
+	if (ontime_system_new(nullptr, &system) ||
+	    ontime_system_spawn(system, ONTIME_OPTS(ontime_props, .behavior = &echo), &ref))
+		return 1;
+	runs += !ontime_system_ask(system, ref, 0, nullptr, 0, ONTIME_NEVER, nullptr);
+	ontime_system_free(system);
 	std::printf("ran %d\n", runs);
 	return ontime_sched_free(sched);
 }

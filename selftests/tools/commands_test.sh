@@ -47,6 +47,14 @@ prints example_lines "$(printf '%s\n' '/dev/zero: timed out' 'a: 70000' 'b: No s
 	sh -c "cd '$scratch' && lines /dev/zero a b | LC_ALL=C sort"
 prints example_retries $'order-1: sent on attempt 3\norder-2: sent on attempt 1\norder-3: gave up after 4 attempts\nrepeats refused: 6' \
 	sh -c 'retries | sort'
+prints example_greeter $'Hello, a! You are number 1.\nHello, b! You are number 2.' greeter a b
+story() { company "$@" | cut -d' ' -f3- | sed 's|ontime://company/user/||' | LC_ALL=C sort; }
+prints example_company "$(printf 'boss/manager%s/worker: does tax\n' A B C
+	echo 'boss: has 3 reports, and closes'
+	printf 'boss: meets manager%s\n' A B C)" story company.task=tax
+company --config log.level=off >"$scratch/company.conf"
+prints example_company_reads_its_own_configuration '' sh -c "cd '$scratch' && company"
+refuses example_company_checks_its_keys 1 'no key "x"' company x=1
 if [[ $(json .backends.io_uring.works ontime info --json) == true ]]; then
 	prints example_batching "$(seq 5000)" sh -c 'seq 5000 | batching'
 	mkfifo "$scratch/in" "$scratch/out"

@@ -38,15 +38,15 @@ enum ontime_config_type {
 	ONTIME_CONFIG_LIST,
 };
 
-#define ONTIME_CONFIG_SECRET                                                \
-	1 /* a key's flag: its value is never printed or quoted in an error \
-	   */
+/* A key's flag: its value is never printed or quoted in an error. */
+#define ONTIME_CONFIG_SECRET 1
 
 /**
  * struct ontime_config_key - A key of a library's or an application's.
  * @sz: The size of this struct.
- * @name: Words of lower-case letters, digits and "_", joined by dots. Of three or more, the last
- * but one may be "*", for sections that the user names with such a word: "pool.*.threads".
+ * @name: Words of lower-case letters, digits and "_", joined by dots. Of three or more, the
+ *        last but one may be "*", for sections that the user names with such a word:
+ *        "pool.*.threads".
  * @value: The default, as it would stand in a properties file. NULL: empty, 0 or false.
  * @help: Optional. For the reference file.
  * @choices: Optional, for a string: the words that it may be, joined by "|".
@@ -69,8 +69,7 @@ struct ontime_config_key {
 	uint32_t flags;
 };
 
-/* An entry of an array of keys: ONTIME_CONFIG_KEY("shop.port", INT, "80", .min = 1, .max = 65535)
- */
+/* For an array of keys: ONTIME_CONFIG_KEY("shop.port", INT, "80", .min = 1, .max = 65535) */
 #define ONTIME_CONFIG_KEY(key, kind, ...)                                                    \
 	{                                                                                    \
 		.sz = sizeof(struct ontime_config_key), .name = (key), .value = __VA_ARGS__, \
