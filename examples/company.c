@@ -31,8 +31,8 @@ static int worker_receive(struct ontime_actor *self, void *state, const struct o
 		return ONTIME_UNHANDLED;
 	ontime_actor_log(self, ONTIME_LOG_INFO, "does %s", (const char *)msg->data);
 	/* The work was forwarded, so its sender is still the boss. */
-	return ontime_actor_reply(self, REPORT, NULL, 0) ?:
-		       ontime_actor_stop(self, ontime_actor_ref(self));
+	ontime_actor_stop(self, ontime_actor_ref(self));
+	return ontime_actor_reply(self, REPORT, NULL, 0);
 }
 
 static const struct ontime_behavior worker = { .sz = sizeof(worker), .receive = worker_receive };
@@ -41,6 +41,7 @@ static int manager_receive(struct ontime_actor *self, void *state, const struct 
 {
 	struct ontime_ref hired;
 	char path[128];
+	int err;
 
 	switch (msg->type) {
 	case MEETING:
@@ -48,8 +49,10 @@ static int manager_receive(struct ontime_actor *self, void *state, const struct 
 				   sizeof(path));
 		return ontime_actor_reply(self, PRESENT, path, strlen(path) + 1);
 	case WORK:
-		return ontime_actor_spawn(self, ONTIME_OPTS(ontime_props, .name = "worker", .behavior = &worker), &hired) ?:
-			       ontime_actor_forward(self, hired);
+		err = ontime_actor_spawn(
+			self, ONTIME_OPTS(ontime_props, .name = "worker", .behavior = &worker),
+			&hired);
+		return err ?: ontime_actor_forward(self, hired);
 	default:
 		return ONTIME_UNHANDLED;
 	}
@@ -67,9 +70,9 @@ static int boss_start(struct ontime_actor *self, void *state, void *arg)
 	const struct ontime_config *config = ontime_system_config(ontime_actor_system(self));
 	struct boss *boss = state;
 	int64_t patience = 0;
-	int err = ontime_config_get_string(config, "company.task", &boss->task) ?:
-			  ontime_config_get_int(config, "company.patience", &patience);
+	int err = ontime_config_get_string(config, "company.task", &boss->task);
 
+	err = err ?: ontime_config_get_int(config, "company.patience", &patience);
 	for (int i = 0; i < MANAGERS && !err; i++) {
 		struct ontime_ref ref;
 		char name[16];

@@ -187,7 +187,7 @@ struct envelope *turn_take_envelope(void);
 /* dispatch.c */
 void dispatch_submit(struct ontime_actor *actor);
 void dispatch_batch(struct batch batch);
-void dispatch_retry(void *system, const struct ontime_fire *fire);
+void dispatch_retry(void *arg, const struct ontime_fire *fire);
 
 /* spawn.c */
 int actor_create(struct ontime_ref parent, const struct blueprint *blueprint,
@@ -208,7 +208,7 @@ void life_stop(struct ontime_system *system, struct ontime_ref ref);
 
 /* supervise.c */
 void supervise_fail(struct ontime_actor *actor, int error, enum ontime_cause cause);
-void supervise_lift(struct ontime_actor *actor);
+void supervise_lift(struct ontime_actor *top);
 void supervise_resume(struct ontime_actor *child);
 bool supervise_next(struct ontime_actor *parent);
 

@@ -26,8 +26,8 @@ struct alarm {
 
 /* alarm.c */
 int alarm_start(struct ontime_actor *actor, enum alarm_purpose purpose,
-		const struct ontime_actor_timer *timer, struct alarm **alarm);
-void alarm_cancel(void *alarm);
+		const struct ontime_actor_timer *timer, struct alarm **started);
+void alarm_cancel(void *arg);
 void alarm_unref(struct alarm *alarm);
 
 /* timers.c */

@@ -81,8 +81,8 @@ int guardians_start(struct ontime_system *system)
 	err = create(NOBODY, "", &root, top, &usual, &system->root);
 	err = err ?: create(system->root, "user", &user, top | strategy, &usual, &system->user);
 	err = err ?: create(system->root, "system", &folder, fixture, &usual, &system->system);
-	err = err   ?:
-		      create(system->system, "log", &logger_behavior, fixture, &log,
+	if (!err)
+		err = create(system->system, "log", &logger_behavior, fixture, &log,
 			     &system->logger.ref);
 	err = err ?: create(system->root, "temp", &folder, fixture, &usual, &system->temp);
 	return err ?: create(system->root, "deadLetters", &dead_letters, fixture, &usual, NULL);

@@ -69,10 +69,10 @@ int ontime_probe_tell(struct ontime_probe *probe, struct ontime_ref to, uint32_t
 {
 	int err = alive_check(probe) ?: send_check(probe->tray.system, type, data, size);
 
-	return err   ?:
-		       send_to(probe->tray.system, to,
-			       &(struct ontime_msg){ probe->tray.ref, data, 0, (uint32_t)size,
-						     type });
+	if (err)
+		return err;
+	return send_to(probe->tray.system, to,
+		       &(struct ontime_msg){ probe->tray.ref, data, 0, (uint32_t)size, type });
 }
 
 int ontime_probe_watch(struct ontime_probe *probe, struct ontime_ref other)

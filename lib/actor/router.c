@@ -76,9 +76,9 @@ static int add_ref(struct ontime_actor *self, struct router *router, struct onti
 static int add_own(struct ontime_actor *self, struct router *router, uint32_t number)
 {
 	struct routee routee = { .identity = hash(&number, sizeof(number)), .is_own = true };
+	int err = actor_create(ref_of(self), &router->plan->routee, &routee.target.ref);
 
-	return actor_create(ref_of(self), &router->plan->routee, &routee.target.ref) ?:
-		       add(self, router, routee);
+	return err ?: add(self, router, routee);
 }
 
 static void stop(struct ontime_actor *self, void *state)

@@ -22,13 +22,13 @@ struct runner {
 /* Set only while it runs actors, and not during the pool's other tasks. */
 extern THREAD_LOCAL struct runner *current_runner;
 
-void runner_start(void *system);
-void runner_exit(void *system);
+void runner_start(void *arg);
+void runner_exit(void *arg);
 bool runner_run(struct ontime_actor *actor);
 void runner_adopt(struct runner *runner, struct ontime_actor *actor);
 void runner_let_go(struct runner *runner);
 void runner_judge(struct runner *runner);
-void runner_patrol(void *system, const struct ontime_fire *fire);
+void runner_patrol(void *arg, const struct ontime_fire *fire);
 uint64_t runners_received(struct ontime_system *system);
 
 /* Have a turn run of an actor that the caller owns. Call it with no lock held. */

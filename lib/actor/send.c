@@ -57,6 +57,7 @@ static inline int tell(struct ontime_system *system, struct ontime_ref sender, s
 {
 	struct envelope *envelope = envelope_new(sender, type, data, size);
 	bool ends_it = type == ONTIME_MSG_POISON_PILL || type == ONTIME_MSG_KILL;
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it is in the inbox, as a number */
 	int err = likely(envelope) ? post(system, to, envelope, ends_it) : -ENOMEM;
 
 	return err == -ENOENT ? 0 : err;
@@ -123,8 +124,9 @@ static int receiving_check(const struct ontime_actor *self)
 
 int ontime_actor_reply(struct ontime_actor *self, uint32_t type, const void *data, size_t size)
 {
-	return receiving_check(self) ?:
-				       tell_from(self, current_turn->msg->sender, type, data, size);
+	int err = receiving_check(self);
+
+	return err ?: tell_from(self, current_turn->msg->sender, type, data, size);
 }
 
 int ontime_actor_forward(struct ontime_actor *self, struct ontime_ref to)

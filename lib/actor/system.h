@@ -189,7 +189,7 @@ int manual_drive(struct ontime_system *system, int64_t timeout, bool (*is_done)(
 /* table.c. These and the rest of tree.c need the tree's lock. */
 int table_init(struct ontime_system *system);
 void table_destroy(struct ontime_system *system);
-int table_take(struct ontime_system *system, struct ontime_actor **actor);
+int table_take(struct ontime_system *system, struct ontime_actor **taken);
 void table_give_back(struct ontime_system *system, struct ontime_actor *actor);
 
 /* tree.c */

@@ -17,7 +17,7 @@ struct tray {
 
 void tray_init(struct tray *tray, struct ontime_system *system);
 void tray_put(struct tray *tray);
-void tray_end(void *tray);
+void tray_end(void *arg);
 bool tray_has_ended(struct tray *tray);
 int tray_wait(struct tray *tray, int64_t timeout);
 struct envelope *tray_take(struct tray *tray);

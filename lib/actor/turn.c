@@ -48,6 +48,7 @@ static bool intercept(struct ontime_actor *actor, const struct ontime_msg *msg)
 static void conclude(struct turn *turn, const struct ontime_msg *msg, int ret)
 {
 	struct ontime_actor *actor = turn->actor;
+	bool is_mortal = !(actor->flags & ACTOR_PROTECTED);
 
 	if (ret < 0) {
 		if (turn->stashed)
@@ -55,11 +56,9 @@ static void conclude(struct turn *turn, const struct ontime_msg *msg, int ret)
 		supervise_fail(actor, ret, ONTIME_CAUSE_RECEIVE);
 	} else if (ret != ONTIME_UNHANDLED) {
 		return;
-	} else if (actor->flags & ACTOR_PROTECTED) {
-		events_unhandled(actor, msg);
-	} else if (msg->type == ONTIME_MSG_TERMINATED) {
+	} else if (is_mortal && msg->type == ONTIME_MSG_TERMINATED) {
 		supervise_fail(actor, -EOWNERDEAD, ONTIME_CAUSE_DEATH_PACT);
-	} else if (msg->type == ONTIME_MSG_POISON_PILL) {
+	} else if (is_mortal && msg->type == ONTIME_MSG_POISON_PILL) {
 		life_stop(system_of(actor), ref_of(actor));
 	} else {
 		events_unhandled(actor, msg);

@@ -96,9 +96,9 @@ static int look_up(struct change *change, const char *name, struct named *named)
 int change_set(struct change *change, const char *name, const char *const *items, size_t count)
 {
 	struct named named = { 0 };
+	int err = look_up(change, name, &named);
 
-	return look_up(change, name, &named) ?:
-					       store(change, &named.key, named.section, items, count);
+	return err ?: store(change, &named.key, named.section, items, count);
 }
 
 int change_set_text(struct change *change, const char *name, const char *text)
@@ -200,8 +200,9 @@ int ontime_config_declare(struct ontime_config *config, const struct ontime_conf
 	for (size_t i = 0; !err && i < n; i++) {
 		struct ontime_config_key key;
 
-		err = opts_import(&key, sizeof(key), (const char *)keys + i * keys->sz, keys->sz, "ontime_config_key") ?:
-			      declare(&change, &key);
+		err = opts_import(&key, sizeof(key), (const char *)keys + i * keys->sz, keys->sz,
+				  "ontime_config_key");
+		err = err ?: declare(&change, &key);
 	}
 	return change_end(&change, config, err);
 }

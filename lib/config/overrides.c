@@ -123,7 +123,7 @@ int ontime_config_load_env(struct ontime_config *config, const char *prefix)
 	if (!err && (!len || strchr(prefix, '=')))
 		err = change_refuse(&change, -EINVAL,
 				    "the environment needs a prefix, such as APP");
-	for (char **at = getauxval(AT_SECURE) ? NULL : environ; !err && at && *at; at++)
+	for (char **at = getauxval(AT_SECURE) ? NULL : environ; len && !err && at && *at; at++)
 		if (!strncmp(*at, prefix, len) && (*at)[len] == '_')
 			err = set_variable(&change, *at, len + 1);
 	return change_end(&change, config, err);

@@ -103,10 +103,9 @@ static int lock_if_open(struct ontime_pool *pool)
 int ontime_pool_resize(struct ontime_pool *pool, int32_t core_threads, int32_t max_threads)
 {
 	struct pool_size size;
-	int err = pool_check(pool)					      ?:
-			  choose_size(pool, core_threads, max_threads, &size) ?:
-										lock_if_open(pool);
+	int err = pool_check(pool) ?: choose_size(pool, core_threads, max_threads, &size);
 
+	err = err ?: lock_if_open(pool);
 	if (err)
 		return err;
 	set_size(pool, size);
@@ -123,10 +122,9 @@ int ontime_pool_resize(struct ontime_pool *pool, int32_t core_threads, int32_t m
 
 int ontime_pool_set_keep_alive(struct ontime_pool *pool, int64_t keep_alive)
 {
-	int err = pool_check(pool)					   ?:
-			  choose_keep_alive(pool, keep_alive, &keep_alive) ?:
-									     lock_if_open(pool);
+	int err = pool_check(pool) ?: choose_keep_alive(pool, keep_alive, &keep_alive);
 
+	err = err ?: lock_if_open(pool);
 	if (err)
 		return err;
 	pool->keep_alive = keep_alive;

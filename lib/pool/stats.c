@@ -100,9 +100,9 @@ int ontime_pool_get_stats(struct ontime_pool *pool, struct ontime_pool_stats *st
 {
 	struct snapshot snapshot;
 	const char *name;
+	int err = take_snapshot(pool, &snapshot, &name);
 
-	return take_snapshot(pool, &snapshot, &name) ?:
-		       opts_export(stats, &snapshot.stats, sizeof(snapshot.stats));
+	return err ?: opts_export(stats, &snapshot.stats, sizeof(snapshot.stats));
 }
 
 #define AT(field) offsetof(struct snapshot, field)

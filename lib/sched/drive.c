@@ -201,8 +201,9 @@ static int64_t embedded_pass(struct ontime_sched *sched, int64_t unused)
 
 int ontime_sched_run(struct ontime_sched *sched)
 {
-	return sched_check_drive(sched, ONTIME_DRIVE_EMBEDDED) ?:
-		       callout_drive(sched, embedded_pass, 0);
+	int err = sched_check_drive(sched, ONTIME_DRIVE_EMBEDDED);
+
+	return err ?: callout_drive(sched, embedded_pass, 0);
 }
 
 int ontime_sched_fd(struct ontime_sched *sched)

@@ -50,9 +50,9 @@ int ontime_sched_get_stats(struct ontime_sched *sched, struct ontime_sched_stats
 {
 	struct snapshot snapshot;
 	const char *name;
+	int err = take_snapshot(sched, &snapshot, &name);
 
-	return take_snapshot(sched, &snapshot, &name) ?:
-		       opts_export(stats, &snapshot.stats, sizeof(snapshot.stats));
+	return err ?: opts_export(stats, &snapshot.stats, sizeof(snapshot.stats));
 }
 
 #define AT(field) offsetof(struct snapshot, field)

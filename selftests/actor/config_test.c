@@ -320,7 +320,7 @@ TEST_F(config, lack_of_memory_changes_nothing)
 		fail_countdown = ++nth;
 		err = ontime_config_load(config, "f");
 	} while (err == -ENOMEM);
-	EXPECT_GT(fail_countdown, 0);
+	EXPECT_GT((int)fail_countdown, 0);
 	fail_countdown = 0;
 	EXPECT_EQ(2, number("shop.port"));
 }

@@ -196,7 +196,7 @@ TEST_F(play, turn_ends_after_throughput_messages)
 static int take_a_millisecond(struct ontime_actor *self, void *arg)
 {
 	note("slow");
-	return min64(ontime_sched_advance(ontime_system_sched(sys), MS(1)), 0);
+	return (int)min64(ontime_sched_advance(ontime_system_sched(sys), MS(1)), 0);
 }
 
 TEST_F(play, turn_ends_at_the_throughput_deadline)

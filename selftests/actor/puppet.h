@@ -133,7 +133,8 @@ static inline int obey_with(struct ontime_actor *self, const char *verb, const c
 		return ontime_actor_set_receive_timeout(self,
 							MS(strtol(name, NULL, 10)) ?: ONTIME_NEVER);
 	if (!strcmp(verb, "unstash"))
-		return min64(ontime_actor_unstash(self, strtoul(name, NULL, 10) ?: SIZE_MAX), 0);
+		return (int)min64(ontime_actor_unstash(self, strtoul(name, NULL, 10) ?: SIZE_MAX),
+				  0);
 	first = next_number(&rest);
 	second = next_number(&rest);
 	if (!strcmp(verb, "timer")) /* KEY WHEN PERIOD */

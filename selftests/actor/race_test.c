@@ -144,7 +144,7 @@ TEST_F(live, bursts_from_actors_are_in_order_and_all_accounted_for_at_a_stop)
 		usleep(100 * round);
 		if (round % 2)
 			ontime_system_stop(sys, target);
-		EVENTUALLY(done + system_stats().dead_letters == 3U * round * NUMBERS);
+		EVENTUALLY(done + system_stats().dead_letters == 3UL * round * NUMBERS);
 		ontime_system_stop(sys, target);
 		for (int i = 0; i < 3; i++)
 			ontime_system_stop(sys, senders[i]);
@@ -282,7 +282,7 @@ TEST_F(live, sends_and_watches_that_race_with_a_stop_are_all_accounted_for)
 		while (notices < round * WATCHERS)
 			sched_yield();
 	}
-	EVENTUALLY(received + system_stats().dead_letters == rounds * WATCHERS * 4U);
+	EVENTUALLY(received + system_stats().dead_letters == 4UL * rounds * WATCHERS);
 	EXPECT_EQ(rounds * WATCHERS, (int)notices);
 }
 
@@ -418,7 +418,9 @@ static _Atomic uint64_t chaos_seed;
 
 static int chance(int below)
 {
-	return (int)random_below(&(uint64_t){ chaos_seed += 0x9e3779b97f4a7c15 }, below);
+	uint64_t state = atomic_fetch_add(&chaos_seed, 0x9e3779b97f4a7c15);
+
+	return (int)random_below(&state, below);
 }
 
 static int chaos_start(struct ontime_actor *self, void *state, void *depth);
