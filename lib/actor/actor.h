@@ -30,6 +30,7 @@ enum order {
 
 enum phase {
 	PHASE_RUNNING,
+	PHASE_PAUSED,
 	PHASE_FAILED,	  /* until its parent has decided */
 	PHASE_RESTARTING, /* until its children are gone */
 	PHASE_BACKING_OFF,
@@ -74,6 +75,8 @@ struct extras {
 	struct alarm *silence;	  /* the receive time-out */
 	int64_t silence_limit, last_heard;
 	struct alarm *backoff;
+	struct ontime_pause pause;
+	struct envelope *paused_on; /* NULL after a start */
 };
 
 /* Likewise, but under the tree's lock. */
@@ -159,6 +162,9 @@ struct turn {
 	struct envelope *envelope;    /* its envelope, unless that has been taken over */
 	struct envelope *stashed;     /* by this receive */
 	int cause;		      /* during supervise, else -EINVAL */
+	bool is_starting;	      /* during start, and the then of its pause */
+	bool pauses;		      /* the callback has asked for that */
+	bool has_paused;	      /* the callback is the then of a pause */
 };
 
 extern THREAD_LOCAL struct turn *current_turn;
@@ -183,6 +189,11 @@ static inline struct ontime_system *system_of(const struct ontime_actor *actor)
 struct runner;
 bool turn_run(struct ontime_actor *actor, struct runner *runner);
 struct envelope *turn_take_envelope(void);
+
+/* pause.c */
+void pause_drop(struct turn *turn);
+void pause_begin(struct ontime_actor *actor);
+int pause_end(struct ontime_actor *actor, void *state, const struct ontime_msg *msg);
 
 /* dispatch.c */
 void dispatch_submit(struct ontime_actor *actor);

@@ -42,9 +42,13 @@ static void start(struct ontime_actor *actor, enum ontime_life event)
 	memset(actor->state, 0, behavior->state_size);
 	actor->receive = behavior->receive;
 	enter(actor, PHASE_RUNNING);
+	current_turn->is_starting = true;
 	if (behavior->start)
 		ret = behavior->start(actor, actor->state, actor->arg);
+	current_turn->is_starting = false;
 	streak_end();
+	if (ret < 0 && current_turn->pauses)
+		pause_drop(current_turn);
 	actor->started = ret >= 0;
 	if (actor->started)
 		events_announce(actor, event);
@@ -242,6 +246,14 @@ static bool is_free_to_work(const struct ontime_actor *actor)
 	return phase_of(actor) == PHASE_RUNNING && !load_relaxed(&actor->suspended);
 }
 
+/* If a start has paused the actor, the rest of its orders wait until that is over. */
+static bool defers(struct ontime_actor *actor, uint32_t rest)
+{
+	if (current_turn->pauses)
+		atomic_fetch_or(&actor->orders, rest | ORDER_LOOK);
+	return current_turn->pauses;
+}
+
 /* Carry out the actor's orders. Returns false if it is gone. */
 bool life_obey(struct ontime_actor *actor)
 {
@@ -250,6 +262,8 @@ bool life_obey(struct ontime_actor *actor)
 	/* Even if it is to stop, so that whoever has spawned it can count on both callbacks. */
 	if (orders & ORDER_START)
 		start(actor, ONTIME_LIFE_STARTED);
+	if (defers(actor, orders & ~(uint32_t)ORDER_START))
+		return true;
 	change_phase(actor, orders);
 
 	if (phase_of(actor) == PHASE_STOPPING && clear_children(actor)) {
@@ -262,6 +276,8 @@ bool life_obey(struct ontime_actor *actor)
 	}
 	if (phase_of(actor) == PHASE_STARTING)
 		start_again(actor);
+	if (defers(actor, orders & ORDER_SUPERVISE))
+		return true;
 
 	actor->has_reports |= !!(orders & ORDER_SUPERVISE);
 	if (actor->has_reports && is_free_to_work(actor)) {

@@ -33,6 +33,11 @@ const char *ontime_actor_name(struct ontime_actor *self)
 	return self ? self->name : NULL;
 }
 
+const struct ontime_behavior *ontime_actor_behavior(struct ontime_actor *self)
+{
+	return self_check(self) ? NULL : self->behavior;
+}
+
 struct ontime_ref ontime_actor_parent(struct ontime_actor *self)
 {
 	return self && self->parent ? ref_of(self->parent) : NOBODY;

@@ -98,7 +98,7 @@ static const char *state_of(const struct ontime_actor *actor)
 	static const char *const phases[] = {
 		[PHASE_RUNNING] = "running",	   [PHASE_FAILED] = "failed",
 		[PHASE_RESTARTING] = "restarting", [PHASE_BACKING_OFF] = "backing-off",
-		[PHASE_STARTING] = "restarting",   [PHASE_STOPPING] = "stopping",
+		[PHASE_STARTING] = "restarting",   [PHASE_STOPPING] = "stopping", [PHASE_PAUSED] = "paused",
 	};
 	enum phase phase = load_relaxed(&actor->phase);
 

@@ -63,6 +63,8 @@ static void conclude(struct turn *turn, const struct ontime_msg *msg, int ret)
 	} else {
 		events_unhandled(actor, msg);
 	}
+	if (turn->pauses)
+		pause_drop(turn);
 }
 
 /* Is it for this actor, and still wanted? If not, it is disposed of. */
@@ -82,22 +84,21 @@ static bool screen(struct ontime_actor *actor, struct envelope *envelope)
 	return false;
 }
 
-static inline bool receive(struct turn *turn, struct envelope *envelope)
+static int receive_special(struct ontime_actor *actor, void *state, const struct ontime_msg *msg)
+{
+	return intercept(actor, msg) ? 0 : actor->receive(actor, state, msg);
+}
+
+static inline void handle(struct turn *turn, struct envelope *envelope, ontime_receive_fn *fn)
 {
 	struct ontime_actor *actor = turn->actor;
 	const struct ontime_msg msg = envelope_msg(envelope);
-	int ret = 0;
-
-	if (unlikely(envelope->kind > ENVELOPE_PARCEL ||
-		     envelope->generation != generation_of(load_relaxed(&actor->id))) &&
-	    !screen(actor, envelope))
-		return false;
+	int ret;
 
 	turn->msg = &msg;
 	turn->envelope = envelope;
 	turn->stashed = NULL;
-	if (likely(msg.type < ONTIME_MSG_SYSTEM) || !intercept(actor, &msg))
-		ret = actor->receive(actor, actor->state, &msg);
+	ret = fn(actor, actor->state, &msg);
 	streak_end();
 	turn->msg = NULL;
 	if (unlikely(ret))
@@ -106,7 +107,39 @@ static inline bool receive(struct turn *turn, struct envelope *envelope)
 		envelope_free(envelope);
 	if (unlikely(actor->extras && actor->extras->silence))
 		actor->extras->last_heard = system_now(system_of(actor));
+}
+
+static inline bool receive(struct turn *turn, struct envelope *envelope)
+{
+	struct ontime_actor *actor = turn->actor;
+
+	if (unlikely(envelope->kind > ENVELOPE_PARCEL ||
+		     envelope->generation != generation_of(load_relaxed(&actor->id))) &&
+	    !screen(actor, envelope))
+		return false;
+	handle(turn, envelope,
+	       likely(envelope->type < ONTIME_MSG_SYSTEM) ? actor->receive : receive_special);
 	return true;
+}
+
+/* Finish the message or the start in which the actor paused. */
+static void go_on(struct turn *turn)
+{
+	struct ontime_actor *actor = turn->actor;
+	int ret;
+
+	if (actor->extras->paused_on) {
+		handle(turn, actor->extras->paused_on, pause_end);
+		return;
+	}
+	turn->is_starting = true;
+	ret = pause_end(actor, actor->state, NULL);
+	turn->is_starting = false;
+	streak_end();
+	if (ret < 0 && turn->pauses)
+		pause_drop(turn);
+	if (ret < 0)
+		supervise_fail(actor, ret, ONTIME_CAUSE_START);
 }
 
 /* Returns whether the actor has more to do, and so is still the caller's. */
@@ -119,7 +152,12 @@ static inline bool take_turn(struct turn *turn, struct runner *runner, uint32_t 
 
 	if (unlikely(deadline != ONTIME_NEVER))
 		deadline = sat_add(system_now(policy->system), deadline);
-	for (;;) {
+	if (unlikely(load_relaxed(&actor->phase) == PHASE_PAUSED)) {
+		go_on(turn);
+		if (runner && runner->has_woken)
+			runner_judge(runner);
+	}
+	while (likely(!turn->pauses)) {
 		bool has_orders;
 
 		/* In this order, so that a message sent after a stop finds the stop there. */
@@ -146,6 +184,7 @@ static inline bool take_turn(struct turn *turn, struct runner *runner, uint32_t 
 		if (unlikely(deadline != ONTIME_NEVER) && system_now(policy->system) >= deadline)
 			left = 0;
 	}
+	return false;
 }
 
 /* @runner is the thread's, unless it is none or the turn is within another. */
@@ -165,5 +204,10 @@ bool turn_run(struct ontime_actor *actor, struct runner *runner)
 		store_relaxed(&runner->received, load_relaxed(&runner->received) + received);
 	else
 		system_count(system, COUNT_RECEIVED, received);
+	if (unlikely(turn.pauses)) {
+		if (runner)
+			runner->actor = NULL;
+		pause_begin(actor);
+	}
 	return has_more;
 }

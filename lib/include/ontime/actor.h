@@ -14,6 +14,7 @@
 #include <ontime/actor/events.h>
 #include <ontime/actor/message.h>
 #include <ontime/actor/path.h>
+#include <ontime/actor/pause.h>
 #include <ontime/actor/probe.h>
 #include <ontime/actor/props.h>
 #include <ontime/actor/self.h>

@@ -30,6 +30,14 @@ ONTIME_API struct ontime_ref ontime_actor_ref(struct ontime_actor *self);
 ONTIME_API const char *ontime_actor_name(struct ontime_actor *self);
 
 /**
+ * ontime_actor_behavior() - Get an actor's behavior, by which a library can know its own actors.
+ * @self: The actor.
+ *
+ * Return: The behavior of its props; NULL outside its own callbacks.
+ */
+ONTIME_API const struct ontime_behavior *ontime_actor_behavior(struct ontime_actor *self);
+
+/**
  * ontime_actor_parent() - Get an actor's parent.
  * @self: The actor.
  *
