@@ -83,7 +83,7 @@ static int boss_start(struct ontime_actor *self, void *state, void *arg)
 		if (!err)
 			err = ontime_actor_ask(self, ref, MEETING, NULL, 0, patience, (uint64_t)i);
 	}
-	return err;
+	return err ?: ontime_actor_set_receive_timeout(self, patience);
 }
 
 static int boss_receive(struct ontime_actor *self, void *state, const struct ontime_msg *msg)
@@ -102,6 +102,7 @@ static int boss_receive(struct ontime_actor *self, void *state, const struct ont
 				 boss->reports);
 		return ontime_system_terminate(ontime_actor_system(self));
 	case ONTIME_MSG_ASK_TIMEOUT:
+	case ONTIME_MSG_RECEIVE_TIMEOUT:
 		return -ETIMEDOUT;
 	default:
 		return ONTIME_UNHANDLED;
@@ -157,12 +158,20 @@ static int run(const struct ontime_config *config)
 	return err ?: (int)stats.error;
 }
 
+/* The library explains here why it refuses a call. */
+static void complain(void *arg, enum ontime_log_level level, const char *line)
+{
+	if (level == ONTIME_LOG_ERROR)
+		fprintf(stderr, "company: %s\n", line);
+}
+
 int main(int argc, char **argv)
 {
 	bool only_print = argc > 1 && !strcmp(argv[1], "--config");
 	struct ontime_config *config;
 	int err;
 
+	ontime_set_log(complain, NULL);
 	if (ontime_config_new(&config))
 		return 1;
 	err = configure(config, argv + 1 + only_print);

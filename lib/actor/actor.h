@@ -24,7 +24,7 @@ enum order {
 	ORDER_RESTART = 1 << 2,
 	ORDER_RESUME = 1 << 3,
 	ORDER_SUPERVISE = 1 << 4, /* a child has failed */
-	ORDER_WAKE = 1 << 5,	  /* its back-off is over */
+	ORDER_WAKE = 1 << 5,	  /* its back-off or its nap is over */
 	ORDER_LOOK = 1 << 6,	  /* it is suspended or no longer, or children are gone */
 };
 
@@ -67,8 +67,8 @@ struct policy {
 /* What few actors need. The owner's. */
 struct extras {
 	struct fifo stash;
-	int32_t stashed;
 	uint32_t nr_kept;
+	bool naps;		  /* it takes no messages until ORDER_WAKE */
 	ontime_receive_fn **kept; /* by ONTIME_BECOME_PUSH */
 	void *timers;		  /* a tsearch() tree of struct alarm */
 	void *watches;		  /* and one of struct watch */
@@ -110,7 +110,8 @@ struct ontime_actor {
 	_Atomic uint32_t taken; /* also outlasts it */
 	_Atomic uint32_t orders;
 	_Atomic uint32_t suspended; /* how many have failed, of itself and its ancestors */
-	_Atomic uint8_t phase;	    /* atomic only for the dump */
+	_Atomic int32_t stashed;
+	_Atomic uint8_t phase; /* these two are atomic only for the dump */
 	uint8_t flags;
 	bool hearing;	  /* it takes messages now */
 	bool started;	  /* its start has succeeded, and its stop not been called */
@@ -161,7 +162,9 @@ struct turn {
 	const struct ontime_msg *msg; /* during receive */
 	struct envelope *envelope;    /* its envelope, unless that has been taken over */
 	struct envelope *stashed;     /* by this receive */
+	uint32_t failed_on;	      /* the type of that message */
 	int cause;		      /* during supervise, else -EINVAL */
+	bool is_curable;	      /* likewise: by default that child is restarted */
 	bool is_starting;	      /* during start, and the then of its pause */
 	bool pauses;		      /* the callback has asked for that */
 	bool has_paused;	      /* the callback is the then of a pause */
@@ -229,6 +232,7 @@ struct ties *ties_of(struct ontime_actor *actor);
 
 /* stash.c */
 void stash_forget(struct ontime_actor *actor, struct envelope *envelope);
+int put_back_and_nap(struct ontime_actor *actor, int64_t time);
 void stash_reset(struct ontime_actor *actor);
 
 /* watch.c */

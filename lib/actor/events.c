@@ -215,21 +215,27 @@ static bool is_reported(uint32_t type)
 	return !is_own_event(type) && type != MSG_LOG && type != MSG_WATCH;
 }
 
-static void log_dead_letter(struct ontime_system *system, struct ontime_ref to,
-			    const struct ontime_actor *owned, uint32_t type, int reason,
+static void log_dead_letter(struct ontime_system *system, const struct ontime_actor *owned,
+			    const struct target *to, const struct ontime_msg *msg, int reason,
 			    bool is_last)
 {
-	const char *why = reason == -EAGAIN ? "the mailbox is full" :
-			  reason != -ENOENT ? strerrordesc_np(-reason) :
-			  to.id		    ? "the receiver has stopped" :
-					      "there is no receiver";
+	char sender[256], receiver[256];
+	bool has_sender = ontime_system_path(system, msg->sender, sender, sizeof(sender)) > 0;
+	bool is_there = ontime_system_path(system, to->ref, receiver, sizeof(receiver)) > 0;
+	const char *name = to->pattern ?: ontime_path_local(receiver);
+	const char *why = reason == -EAGAIN	  ? "the mailbox is full" :
+			  reason != -ENOENT	  ? strerrordesc_np(-reason) :
+			  to->ref.id && !is_there ? "the receiver has stopped" :
+						    "there is nobody to take it";
 
-	log_about(system, owned, ONTIME_LOG_INFO, "a message of type %#" PRIx32 " is lost: %s%s",
-		  type, why, is_last ? "; past log.dead_letters, no more are logged" : "");
+	log_about(system, owned, ONTIME_LOG_INFO,
+		  "a message of type %#" PRIx32 "%s%s%s%s is lost: %s%s", msg->type,
+		  has_sender ? " from " : "", ontime_path_local(sender), *name ? " for " : "", name,
+		  why, is_last ? "; past log.dead_letters, no more are logged" : "");
 }
 
-/* @owned is the recipient, if the caller is its owner. */
-void events_dead_letter(struct ontime_system *system, struct ontime_ref to,
+/* With no lock held. @owned is the recipient, if the caller is its owner. */
+void events_undelivered(struct ontime_system *system, const struct target *to,
 			const struct ontime_actor *owned, const struct ontime_msg *msg, int reason)
 {
 	uint64_t number;
@@ -239,10 +245,16 @@ void events_dead_letter(struct ontime_system *system, struct ontime_ref to,
 	system_enter(system);
 	number = system_count(system, COUNT_DEAD_LETTERS, 1) + 1;
 	if (number <= system->logger.dead_letters && !load_relaxed(&system->terminating))
-		log_dead_letter(system, to, owned, msg->type, reason,
+		log_dead_letter(system, owned, to, msg, reason,
 				number == system->logger.dead_letters);
-	publish_letter(system, ONTIME_MSG_DEAD_LETTER, to, msg, reason);
+	publish_letter(system, ONTIME_MSG_DEAD_LETTER, to->ref, msg, reason);
 	system_leave(system);
+}
+
+void events_dead_letter(struct ontime_system *system, struct ontime_ref to,
+			const struct ontime_actor *owned, const struct ontime_msg *msg, int reason)
+{
+	events_undelivered(system, &(struct target){ .ref = to }, owned, msg, reason);
 }
 
 /* Dispose of an envelope whose recipient is gone. Its own timers and notices go quietly. */

@@ -23,11 +23,10 @@ static enum ontime_directive supervise_user(struct ontime_actor *self, void *sta
 					    struct ontime_ref child, int error)
 {
 	struct ontime_system *system = system_of(self);
-	enum ontime_cause cause = (enum ontime_cause)ontime_actor_failure_cause(self);
 
 	if (system->supervise)
 		return system->supervise(self, system->arg, child, error);
-	if (cause == ONTIME_CAUSE_RECEIVE || system->user_directive == ONTIME_CHILD_ESCALATE)
+	if (current_turn->is_curable || system->user_directive == ONTIME_CHILD_ESCALATE)
 		return system->user_directive;
 	return ONTIME_CHILD_STOP;
 }

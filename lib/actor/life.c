@@ -285,7 +285,9 @@ bool life_obey(struct ontime_actor *actor)
 		if (supervise_next(actor))
 			atomic_fetch_or(&actor->orders, ORDER_SUPERVISE);
 	}
-	actor->hearing = is_free_to_work(actor);
+	if (orders & ORDER_WAKE && actor->extras)
+		actor->extras->naps = false;
+	actor->hearing = is_free_to_work(actor) && !(actor->extras && actor->extras->naps);
 	return true;
 }
 

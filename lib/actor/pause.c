@@ -15,7 +15,8 @@ static int check(const struct ontime_actor *self, struct ontime_pause *pause,
 	if (!pause->begin || !pause->then)
 		return log_refusal(-EINVAL, "ontime_pause: begin or then is not set");
 	if (!turn->msg && !turn->is_starting)
-		return log_refusal(-EINVAL, "%s: cannot pause in its stop or supervise", self->name);
+		return log_refusal(-EINVAL, "%s: cannot pause in its stop or supervise",
+				   self->name);
 	if (turn->pauses)
 		return -EALREADY;
 	if (turn->has_paused && atomic_load(&self->orders) & (ORDER_STOP | ORDER_RESTART))

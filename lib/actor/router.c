@@ -4,6 +4,9 @@
 #include "base/executor.h"
 #include "base/random.h"
 
+#define LEAST_NAP ONTIME_US(50)
+#define MOST_NAP  ONTIME_MS(20)
+
 /* What a router is made from. It outlasts the router's restarts. */
 struct plan {
 	struct blueprint routee; /* with no behavior, for a group */
@@ -27,6 +30,7 @@ struct router {
 	uint32_t count;
 	uint32_t turn;
 	uint64_t random;
+	int64_t nap;
 	bool is_draining;
 };
 
@@ -136,13 +140,41 @@ static uint32_t choose(struct router *router, const struct ontime_msg *msg)
 	return router->turn++;
 }
 
-static void pass(struct ontime_actor *self, const struct routee *routee,
-		 const struct ontime_msg *msg)
+/* A router with a bound waits for a routee to have room, so that its own senders feel that. */
+static bool waits(struct ontime_actor *self, struct router *router, int err)
 {
-	int err = send_to_target(system_of(self), &routee->target, msg);
+	router->nap = err == -EAGAIN ? clamp64(2 * router->nap, LEAST_NAP, MOST_NAP) : 0;
+	return router->nap && load_relaxed(&self->capacity) && !put_back_and_nap(self, router->nap);
+}
 
-	if (err)
-		events_dead_letter(system_of(self), routee->target.ref, NULL, msg, err);
+static void broadcast(struct ontime_actor *self, struct router *router,
+		      const struct ontime_msg *msg)
+{
+	for (; router->turn < router->count; router->turn++) {
+		const struct target *target = &router->routees[router->turn].target;
+		int err = send_to_target(system_of(self), target, msg);
+
+		if (waits(self, router, err))
+			return;
+		if (err)
+			events_dead_letter(system_of(self), target->ref, NULL, msg, err);
+	}
+	router->turn = 0;
+}
+
+static void route(struct ontime_actor *self, struct router *router, const struct ontime_msg *msg)
+{
+	bool any_will_do = router->plan->routing != ONTIME_ROUTE_CONSISTENT_HASH;
+	uint32_t first = choose(router, msg), tries = 0;
+	const struct target *target;
+	int err;
+
+	do {
+		target = &router->routees[(first + tries++) % router->count].target;
+		err = send_to_target(system_of(self), target, msg);
+	} while (err == -EAGAIN && any_will_do && tries < router->count);
+	if (!waits(self, router, err) && err)
+		events_dead_letter(system_of(self), target->ref, NULL, msg, err);
 }
 
 static bool has_own(const struct router *router)
@@ -214,10 +246,9 @@ static int receive(struct ontime_actor *self, void *state, const struct ontime_m
 	} else if (!router->count || router->is_draining) {
 		events_dead_letter(system_of(self), ref_of(self), self, msg, -ENOENT);
 	} else if (router->plan->routing == ONTIME_ROUTE_BROADCAST) {
-		for (uint32_t i = 0; i < router->count; i++)
-			pass(self, &router->routees[i], msg);
+		broadcast(self, router, msg);
 	} else {
-		pass(self, &router->routees[choose(router, msg)], msg);
+		route(self, router, msg);
 	}
 	return 0;
 }

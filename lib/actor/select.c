@@ -196,14 +196,15 @@ int ontime_actor_select(struct ontime_actor *self, const char *pattern, struct o
 	return self_check(self) ?: list(system_of(self), self, pattern, refs, n);
 }
 
-static void send_to_nobody(struct ontime_system *system, const struct ontime_msg *msg)
+static void send_to_nobody(struct ontime_system *system, const struct target *target,
+			   const struct ontime_msg *msg)
 {
 	const struct ontime_msg identity = { NOBODY, msg->data, 0, msg->size, ONTIME_MSG_IDENTITY };
 
 	if (msg->type == ONTIME_MSG_IDENTIFY)
 		send_or_bury(system, msg->sender, &identity);
 	else
-		events_dead_letter(system, NOBODY, NULL, msg, -ENOENT);
+		events_undelivered(system, target, NULL, msg, -ENOENT);
 }
 
 int send_to_target(struct ontime_system *system, const struct target *target,
@@ -218,7 +219,7 @@ int send_to_target(struct ontime_system *system, const struct target *target,
 	system_enter(system);
 	err = match(system, target->base, target->pattern, &matches);
 	if (!err && !matches.count)
-		send_to_nobody(system, msg);
+		send_to_nobody(system, target, msg);
 	else if (!err && matches.count == 1)
 		err = send_to(system, matches.refs[0], msg);
 	else

@@ -77,6 +77,7 @@ static void settle(struct ontime_actor *actor, struct ontime_actor *parent,
 	actor->extras = NULL;
 	store_relaxed(&actor->orders, ORDER_START);
 	store_relaxed(&actor->suspended, parent ? load_relaxed(&parent->suspended) : 0);
+	store_relaxed(&actor->stashed, 0);
 	store_relaxed(&actor->phase, PHASE_RUNNING);
 	actor->flags = (uint8_t)blueprint->flags;
 	actor->hearing = actor->started = actor->has_reports = actor->dawdles = false;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Changing how messages are handled, and putting them aside until then. */
+#include "actor/alarm.h"
 #include "actor/mailbox.h"
 
 #define MAX_KEPT 1024
@@ -46,6 +47,11 @@ int ontime_actor_unbecome(struct ontime_actor *self)
 	return 0;
 }
 
+static void count_stashed(struct ontime_actor *actor, int32_t by)
+{
+	store_relaxed(&actor->stashed, load_relaxed(&actor->stashed) + by);
+}
+
 int ontime_actor_stash(struct ontime_actor *self)
 {
 	struct turn *turn = current_turn;
@@ -57,21 +63,21 @@ int ontime_actor_stash(struct ontime_actor *self)
 	if (turn->stashed)
 		return -EALREADY;
 	extras = extras_of(self);
-	if (extras && extras->stashed >= self->policy->stash_capacity)
+	if (load_relaxed(&self->stashed) >= self->policy->stash_capacity)
 		return -EAGAIN;
 	turn->stashed = extras ? turn_take_envelope() : NULL;
 	if (!turn->stashed)
 		return -ENOMEM;
 	turn->stashed->generation = generation_of(ref_of(self).id);
 	fifo_put(&extras->stash, turn->stashed);
-	extras->stashed++;
+	count_stashed(self, 1);
 	return 0;
 }
 
 static int32_t unstash(struct ontime_actor *actor, size_t n)
 {
 	struct extras *extras = actor->extras;
-	int32_t stashed = extras ? extras->stashed : 0;
+	int32_t stashed = load_relaxed(&actor->stashed);
 	int32_t count = n < (size_t)stashed ? (int32_t)n : stashed;
 	struct envelope *first, *last;
 
@@ -84,7 +90,7 @@ static int32_t unstash(struct ontime_actor *actor, size_t n)
 		for (int32_t i = 1; i < count; i++)
 			last = last->next;
 	extras->stash.first = last->next;
-	extras->stashed -= count;
+	count_stashed(actor, -count);
 	last->next = actor->queue;
 	actor->queue = first;
 	mailbox_count(actor, -count);
@@ -94,6 +100,24 @@ static int32_t unstash(struct ontime_actor *actor, size_t n)
 int ontime_actor_unstash(struct ontime_actor *self, size_t n)
 {
 	return self_check(self) ?: unstash(self, n);
+}
+
+/* Receive this message again after a time, and none before. */
+int put_back_and_nap(struct ontime_actor *actor, int64_t time)
+{
+	struct envelope *envelope;
+	int err = timers_wake_after(actor, time);
+
+	envelope = err ? NULL : turn_take_envelope();
+	if (!envelope)
+		return err ?: -ENOMEM;
+	envelope->generation = generation_of(ref_of(actor).id);
+	envelope->next = actor->queue;
+	actor->queue = envelope;
+	mailbox_count(actor, -1);
+	actor->extras->naps = true;
+	actor->hearing = false;
+	return 0;
 }
 
 /* Free an envelope that the present receive has stashed, and may have unstashed again. */
@@ -106,7 +130,7 @@ void stash_forget(struct ontime_actor *actor, struct envelope *envelope)
 		for (; *place != envelope; place = &before->next)
 			before = *place;
 		extras->stash.last = before;
-		extras->stashed--;
+		count_stashed(actor, -1);
 	} else {
 		for (place = &actor->queue; *place != envelope; place = &(*place)->next)
 			continue;
@@ -123,4 +147,5 @@ void stash_reset(struct ontime_actor *actor)
 	free(actor->extras->kept);
 	actor->extras->kept = NULL;
 	actor->extras->nr_kept = 0;
+	actor->extras->naps = false;
 }

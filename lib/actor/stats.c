@@ -98,7 +98,8 @@ static const char *state_of(const struct ontime_actor *actor)
 	static const char *const phases[] = {
 		[PHASE_RUNNING] = "running",	   [PHASE_FAILED] = "failed",
 		[PHASE_RESTARTING] = "restarting", [PHASE_BACKING_OFF] = "backing-off",
-		[PHASE_STARTING] = "restarting",   [PHASE_STOPPING] = "stopping", [PHASE_PAUSED] = "paused",
+		[PHASE_STARTING] = "restarting",   [PHASE_STOPPING] = "stopping",
+		[PHASE_PAUSED] = "paused",
 	};
 	enum phase phase = load_relaxed(&actor->phase);
 
@@ -118,6 +119,8 @@ static void dump_actor(struct text *text, const struct ontime_actor *actor)
 	text_printf(text, " %s mailbox=%" PRIu32, state_of(actor), mailbox_depth(actor));
 	if (capacity)
 		text_printf(text, "/%" PRIu32, capacity);
+	if (load_relaxed(&actor->stashed))
+		text_printf(text, " stash=%" PRId32, load_relaxed(&actor->stashed));
 	if (actor->depth > MAX_INDENT)
 		text_printf(text, " level=%u", actor->depth);
 	text_printf(text, "\n");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Failure: suspending a subtree, asking the parent, and keeping to the limits on restarts. */
 #include <limits.h>
+#include <stdio.h>
 
 #include "actor/parcel.h"
 #include "actor/system.h"
@@ -81,8 +82,11 @@ void supervise_fail(struct ontime_actor *actor, int error, enum ontime_cause cau
 		[ONTIME_CAUSE_KILL] = "has been killed",
 		[ONTIME_CAUSE_DEATH_PACT] = "has not handled the end of an actor that it watched",
 	};
+	char how[64];
 
-	log_failure(actor, error, causes[cause]);
+	snprintf(how, sizeof(how), "%s of type %#x", causes[ONTIME_CAUSE_RECEIVE],
+		 current_turn->failed_on);
+	log_failure(actor, error, cause == ONTIME_CAUSE_RECEIVE ? how : causes[cause]);
 	fail(actor, error, cause);
 }
 
@@ -176,6 +180,7 @@ struct report {
 	struct ontime_ref child;
 	int error;
 	enum ontime_cause cause;
+	bool backs_off;
 };
 
 /* With the lock. */
@@ -187,7 +192,8 @@ static bool take_report(struct ontime_actor *parent, struct report *report)
 		set_reported(child, false);
 		if (has_fate(child))
 			continue;
-		*report = (struct report){ ref_of(child), child->error, child->cause };
+		*report = (struct report){ ref_of(child), child->error, child->cause,
+					   child->policy->backoff_min };
 		return true;
 	}
 	return false;
@@ -197,9 +203,10 @@ static enum ontime_directive decide(struct ontime_actor *parent, const struct re
 {
 	enum ontime_directive directive;
 
+	current_turn->is_curable = report->cause == ONTIME_CAUSE_RECEIVE ||
+				   (report->cause == ONTIME_CAUSE_START && report->backs_off);
 	if (!OPTS_HAS(parent->behavior, supervise))
-		return report->cause == ONTIME_CAUSE_RECEIVE ? ONTIME_CHILD_RESTART :
-							       ONTIME_CHILD_STOP;
+		return current_turn->is_curable ? ONTIME_CHILD_RESTART : ONTIME_CHILD_STOP;
 	current_turn->cause = (int)report->cause;
 	directive =
 		parent->behavior->supervise(parent, parent->state, report->child, report->error);

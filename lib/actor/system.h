@@ -226,6 +226,8 @@ int send_to_target(struct ontime_system *system, const struct target *target,
 const char *pattern_fault(const char *pattern, bool may_be_relative);
 
 /* events.c */
+void events_undelivered(struct ontime_system *system, const struct target *to,
+			const struct ontime_actor *owned, const struct ontime_msg *msg, int reason);
 void events_dead_letter(struct ontime_system *system, struct ontime_ref to,
 			const struct ontime_actor *owned, const struct ontime_msg *msg, int reason);
 void events_bury(struct ontime_system *system, struct ontime_ref to,

@@ -151,6 +151,8 @@ int timers_wake_after(struct ontime_actor *actor, int64_t delay)
 
 	if (!extras_of(actor))
 		return -ENOMEM;
+	alarm_cancel(actor->extras->backoff);
+	actor->extras->backoff = NULL;
 	return alarm_start(actor, ALARM_BACKOFF, &timer, &actor->extras->backoff);
 }
 

@@ -53,6 +53,7 @@ static void conclude(struct turn *turn, const struct ontime_msg *msg, int ret)
 	if (ret < 0) {
 		if (turn->stashed)
 			stash_forget(actor, turn->stashed);
+		turn->failed_on = msg->type;
 		supervise_fail(actor, ret, ONTIME_CAUSE_RECEIVE);
 	} else if (ret != ONTIME_UNHANDLED) {
 		return;

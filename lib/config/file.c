@@ -14,7 +14,7 @@
 /* libConfuse's lexer is global, and its callbacks have no argument of ours. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct change *reading;
-static int failure;
+static int failure, secret_line;
 
 static void lock_confuse(void)
 {
@@ -37,7 +37,10 @@ PRINTF_LIKE(2, 0) static void on_error(cfg_t *cfg, const char *format, va_list a
 
 	vsnprintf(why, sizeof(why), format, args);
 	reading->line = cfg->line;
-	if (strcmp(cfg->name, "root") != 0)
+	if (cfg->line == secret_line)
+		change_refuse(reading, -EINVAL,
+			      "what follows a secret makes no sense; quote all of it");
+	else if (strcmp(cfg->name, "root") != 0)
 		change_refuse(reading, -EINVAL, "%s, in the section %s", why, cfg->name);
 	else
 		change_refuse(reading, -EINVAL, "%s", why);
@@ -69,6 +72,8 @@ static int on_value(cfg_t *cfg, cfg_opt_t *opt)
 	name_in(name, opt, cfg->title);
 	reading->line = cfg->line;
 	failure = change_set(reading, name, items, count);
+	if (!failure && config_find(&reading->draft, name)->key.flags & ONTIME_CONFIG_SECRET)
+		secret_line = cfg->line;
 	return failure;
 }
 
@@ -182,7 +187,7 @@ static int parse(struct change *change, cfg_opt_t *options, const char *text)
 
 	lock_confuse();
 	reading = change;
-	failure = 0;
+	failure = secret_line = 0;
 	cfg = cfg_init(options, CFGF_NONE);
 	if (cfg) {
 		cfg_set_error_function(cfg, on_error);

@@ -56,6 +56,9 @@ static int store_text(struct change *change, const struct ontime_config_key *key
 
 	if (key->type != ONTIME_CONFIG_LIST)
 		return store(change, key, section, &text, 1);
+	if (*text == '{' || *text == '"')
+		return change_refuse(change, -EINVAL, "%s is a list like a,b here, with no { or \"",
+				     key->name);
 	copy = strdup(text);
 	err = copy ? store(change, key, section, items, split(copy, items)) : -ENOMEM;
 	free(copy);
@@ -147,7 +150,8 @@ static const char *fault_of(const struct ontime_config_key *key)
 		return "is not words of lower-case letters, digits and _, joined by dots";
 	if (key->type == ONTIME_CONFIG_SAME)
 		return "has not been declared, so it needs a type";
-	if (key->type > ONTIME_CONFIG_LIST || key->flags & ~ONTIME_CONFIG_SECRET)
+	if (key->type > ONTIME_CONFIG_LIST || key->reserved ||
+	    key->flags & ~(uint64_t)ONTIME_CONFIG_SECRET)
 		return "has an unknown type or flag";
 	if (key->choices && key->type != ONTIME_CONFIG_STRING)
 		return "has choices, but is not a string";

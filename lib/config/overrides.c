@@ -102,10 +102,11 @@ static int set_variable(struct change *change, const char *assignment, size_t sk
 	int err;
 
 	snprintf(origin, sizeof(origin), "$%.*s", (int)len, assignment);
-	for (size_t i = skip; i < len && i - skip < KEY_SIZE - 1; i++)
-		lower[i - skip] = ascii_lower(assignment[i]);
+	for (size_t i = 0; i < len && i < KEY_SIZE - 1; i++)
+		lower[i] = ascii_lower(assignment[i]);
 	change->origin = origin;
-	if (assignment[len] && key_for(&change->draft, lower, name))
+	if (assignment[len] && len < KEY_SIZE &&
+	    (key_for(&change->draft, lower + skip, name) || key_for(&change->draft, lower, name)))
 		err = change_set_text(change, name, assignment + len + 1);
 	else
 		err = change_refuse(change, -EINVAL, "names no key");

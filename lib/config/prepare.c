@@ -4,6 +4,7 @@
  * drops a bare "*", says nothing of an empty list, and takes the end of the file for the end of a
  * string, a comment or a section. So comments are taken out here, and the rest is checked.
  */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,8 @@ struct scan {
 	struct change *change;
 	const char *in;
 	char *out;
-	char last;     /* the last character that counts */
+	char last; /* the last character that counts */
+	int last_line;
 	int depth;     /* of braces */
 	int opened_at; /* the line of the outermost */
 	char *list;    /* the brace of a list that is empty so far */
@@ -42,6 +44,18 @@ static int refuse(struct scan *scan, const char *why)
 	return change_refuse(scan->change, -EINVAL, "%s", why);
 }
 
+/* libConfuse would put nothing in the place of a variable that is not set. */
+static int check_variable(struct scan *scan, const char *dollar)
+{
+	size_t len = strcspn(dollar + 2, ":}\n");
+	char name[KEY_SIZE];
+
+	snprintf(name, sizeof(name), "%.*s", (int)len, dollar + 2);
+	if (dollar[2 + len] != '}' || getenv(name))
+		return 0;
+	return refuse(scan, "a ${variable} is not set; give it a default, or put it in ' '");
+}
+
 static int copy_string(struct scan *scan)
 {
 	const char *at = scan->in + 1;
@@ -49,6 +63,8 @@ static int copy_string(struct scan *scan)
 	for (; *at != *scan->in; at++) {
 		if (!*at || *at == '\n')
 			return refuse(scan, "a quotation mark is not closed on its line");
+		if (*scan->in == '"' && !strncmp(at, "${", 2) && check_variable(scan, at))
+			return -EINVAL;
 		at += *at == '\\' && at[1];
 	}
 	copy(scan, (size_t)(at + 1 - scan->in));
@@ -61,6 +77,8 @@ static int copy_variable(struct scan *scan)
 
 	if (scan->in[len] != '}')
 		return refuse(scan, "a ${ is not closed on its line");
+	if (check_variable(scan, scan->in))
+		return -EINVAL;
 	copy(scan, len + 1);
 	return 0;
 }
@@ -80,11 +98,28 @@ static int close_brace(struct scan *scan)
 	return 0;
 }
 
+/* After a value, its line can go on only with the end of a section or with another setting. */
+static int check_rest_of_line(struct scan *scan)
+{
+	const char *rest = scan->in + strspn(scan->in, " \t");
+
+	if (!*rest || strchr("\n#}", *rest) || !strncmp(rest, "//", 2) || !strncmp(rest, "/*", 2) ||
+	    (*rest != ',' && strcspn(rest, "={") < strcspn(rest, "\n#")))
+		return 0;
+	return refuse(scan,
+		      "a value with a space or a comma needs quotation marks, or { } for a list");
+}
+
 static int copy_token(struct scan *scan)
 {
+	bool is_value = scan->last == '=' && *scan->in != '{';
 	char first = *scan->in;
 	int err = 0;
 
+	if (is_value && scan->change->line != scan->last_line) {
+		scan->change->line = scan->last_line;
+		return refuse(scan, "a value is missing; an empty one is \"\"");
+	}
 	if (first == '"' || first == '\'') {
 		err = copy_string(scan);
 	} else if (first == '$' && scan->in[1] == '{') {
@@ -103,7 +138,8 @@ static int copy_token(struct scan *scan)
 		copy(scan, strchr("=,()+", first) ? 1 : strcspn(scan->in, " \t\n#\"'={}()+,*"));
 	}
 	scan->last = first;
-	return err;
+	scan->last_line = scan->change->line;
+	return err || !is_value ? err : check_rest_of_line(scan);
 }
 
 static int scan_next(struct scan *scan)

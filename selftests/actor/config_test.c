@@ -93,7 +93,7 @@ TEST_F(config, each_layer_overrides_those_below_whatever_the_order_of_the_calls)
 						     ONTIME_CONFIG_KEY("shop.tax", SAME, "1") };
 
 	setenv("SHOP_SHOP_PORT", "4", 1);
-	setenv("SHOP_SHOP_NAME", "4", 1);
+	setenv("SHOP_NAME", "4", 1);
 	ASSERT_EQ(0, ontime_config_set(config, "shop.port=5"));
 	ASSERT_EQ(0, ontime_config_load_env(config, "SHOP"));
 	ASSERT_EQ(0, ontime_config_load_properties(
@@ -202,6 +202,11 @@ TEST_F(config, error_has_file_line_and_cause_and_changes_nothing)
 		{ "}", "closes nothing" },
 		{ "shop.name = a*b", "needs quotation marks" },
 		{ "shop.name =", "premature end" },
+		{ "shop.name =\nshop { }", "a value is missing" },
+		{ "shop.wait = 10 s", "a value with a space" },
+		{ "shop.goods = a,b", "{ } for a list" },
+		{ "shop.name = \"a${NOT_SET}\"", "is not set" },
+		{ "shop.pin = 1 hunter=2", "what follows a secret" },
 	};
 	char file[256];
 
@@ -227,6 +232,7 @@ TEST_F(config, other_sources_have_errors_too)
 {
 	setenv("S_SHOP_PROT", "1", 1);
 	EXPECT_REFUSED(-EINVAL, "$S_SHOP_PROT: names no key", ontime_config_load_env(config, "S"));
+	EXPECT_EQ(-EINVAL, ontime_config_set(config, "shop.goods={a, b}"));
 	EXPECT_REFUSED(-EINVAL, "there is no key \"x\"", ontime_config_set(config, "x=1"));
 	EXPECT_REFUSED(-EINVAL, "p:2: a setting has the form key=value",
 		       ontime_config_load_properties(config, FILE_OF("p", "\r\nshop.port")));

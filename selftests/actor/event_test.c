@@ -94,13 +94,16 @@ TEST_F(play, log_is_written_to_the_end_and_owns_up_to_what_it_lost)
 TEST_F(play, only_the_first_dead_letters_are_logged)
 {
 	ASSERT_EQ(0, reconfigure("log.dead_letters = 2"));
+	CAST("a");
+	DO("a", "tell_path ../typo x");
 	for (int i = 0; i < 5; i++)
 		ontime_system_tell(sys, NOBODY, 7, NULL, 0);
 	advance(0);
-	EXPECT_STREQ("6 /: a message of type 0x7 is lost: there is no receiver\n"
-		     "6 /: a message of type 0x7 is lost: there is no receiver; "
-		     "past log.dead_letters, no more are logged\n",
-		     logged);
+	EXPECT_STREQ(
+		"6 /: a message of type 0 from /user/a for ../typo is lost: there is nobody to take it\n"
+		"6 /: a message of type 0x7 is lost: there is nobody to take it; "
+		"past log.dead_letters, no more are logged\n",
+		logged);
 }
 
 TEST_F(play, configuration_can_send_the_log_to_that_of_the_process)
@@ -225,6 +228,28 @@ TEST_F(play, routees_restart_one_by_one_and_a_pill_lets_them_finish)
 	signal_to("r", ONTIME_MSG_POISON_PILL);
 	EXPECT_TRACE("$b x, $b x, $b stops, $a x, $a stops");
 	EXPECT_EQ(1, part("r")->releases);
+}
+
+TEST_F(play, router_with_a_bound_waits_for_its_routees_and_loses_nothing)
+{
+	for (uint32_t routing = 1; routing <= ONTIME_ROUTE_CONSISTENT_HASH; routing++) {
+		int accepted = 0, handled = 0;
+
+		memset(parts, 0, sizeof(parts));
+		ASSERT_EQ(0, reconfigure(""));
+		CAST("r", .behavior = &puppet, .mailbox_capacity = 2, .backoff_min = SEC(1),
+		     ROUTER(.count = 2, .routing = routing));
+		for (int i = 0; i < 20; i++) {
+			accepted += !say("r", "fail");
+			advance(MS(1));
+		}
+		EXPECT_LE(accepted, 8);
+		advance(HOUR);
+		for (const char *at = trace; (at = strstr(at, "fail")); at++)
+			handled++;
+		EXPECT_EQ(accepted * (routing == ONTIME_ROUTE_BROADCAST ? 2 : 1), handled);
+		EXPECT_EQ(0, system_stats().dead_letters);
+	}
 }
 
 TEST_F(play, router_takes_its_defaults_from_the_configuration)

@@ -174,6 +174,18 @@ TEST_F(play, back_off_doubles_up_to_its_maximum_and_resets_after_a_good_run)
 	EXPECT_EQ(0, stats_of(ontime_system_sched(sys)).pending);
 }
 
+TEST_F(play, with_a_back_off_a_start_that_fails_is_tried_again)
+{
+	CAST("top");
+	part("a")->on_start = part("b")->on_start = "fail";
+	CAST("a", .backoff_min = SEC(1), .max_restarts = 1);
+	CAST("top/b", .backoff_min = SEC(2));
+	EXPECT_EXACTLY_AFTER(SEC(1), "a starts");
+	EXPECT_EQ(1, part("a")->releases);
+	EXPECT_EXACTLY_AFTER(SEC(1), "b starts");
+	EXPECT_EXACTLY_AFTER(SEC(4), "b starts");
+}
+
 TEST_F(play, jitter_only_adds_to_the_back_off)
 {
 	int late = 0;

@@ -25,11 +25,12 @@ TEST_F(play, dump_shows_the_tree_with_states_and_depths)
 	CAST("boss/a", .mailbox_capacity = 9);
 	CAST("boss/b", .backoff_min = HOUR);
 	DO("b", "fail");
+	DO("boss", "stash");
 	say("a", "x");
 	say("a", "y");
 	EXPECT_STREQ("ontime://test/ running mailbox=0\n"
 		     "  user running mailbox=0\n"
-		     "    boss running mailbox=0\n"
+		     "    boss running mailbox=0 stash=1\n"
 		     "      a running mailbox=2/9\n"
 		     "      b backing-off mailbox=0\n"
 		     "  system running mailbox=0\n"

@@ -3,6 +3,11 @@
 
 #include <ontime/actor.h>
 
+static const ontime_config_key keys[] __attribute__((unused)) = {
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+	ONTIME_CONFIG_KEY("a.b", INT, "1", .help = "Help.", .flags = ONTIME_CONFIG_SECRET),
+};
+
 int main()
 {
 	auto count = [](void *arg, const ontime_fire *) { ++*static_cast<int *>(arg); };

@@ -47,33 +47,35 @@ enum ontime_config_type {
  * @name: Words of lower-case letters, digits and "_", joined by dots. Of three or more, the
  *        last but one may be "*", for sections that the user names with such a word:
  *        "pool.*.threads".
+ * @type: An &enum ontime_config_type.
+ * @reserved: Zero.
  * @value: The default, as it would stand in a properties file. NULL: empty, 0 or false.
- * @help: Optional. For the reference file.
+ * @help: Optional. For the reference file. In C, it may follow the value with no designator.
  * @choices: Optional, for a string: the words that it may be, joined by "|".
  * @check: Optional. Is given a value or each item of a list, and returns NULL or what is wrong, in
  *         words that can follow it.
  * @min: The least that a whole number, size or duration may be.
  * @max: The most. If both are 0, there are no bounds.
- * @type: An &enum ontime_config_type.
  * @flags: 0 or ONTIME_CONFIG_SECRET.
  */
 struct ontime_config_key {
 	size_t sz;
 	const char *name;
+	uint32_t type;
+	uint32_t reserved;
 	const char *value;
 	const char *help;
 	const char *choices;
 	const char *(*check)(const char *value);
 	int64_t min, max;
-	uint32_t type;
-	uint32_t flags;
+	uint64_t flags;
 };
 
 /* For an array of keys: ONTIME_CONFIG_KEY("shop.port", INT, "80", .min = 1, .max = 65535) */
-#define ONTIME_CONFIG_KEY(key, kind, ...)                                                    \
-	{                                                                                    \
-		.sz = sizeof(struct ontime_config_key), .name = (key), .value = __VA_ARGS__, \
-		.type = ONTIME_CONFIG_##kind                                                 \
+#define ONTIME_CONFIG_KEY(key, kind, ...)                              \
+	{                                                              \
+		.sz = sizeof(struct ontime_config_key), .name = (key), \
+		.type = ONTIME_CONFIG_##kind, .value = __VA_ARGS__     \
 	}
 
 /**
@@ -156,7 +158,8 @@ ONTIME_API int ontime_config_load_properties(struct ontime_config *config, const
 /**
  * ontime_config_load_env() - Read overrides from the environment, unless set-user-ID.
  * @config: The configuration.
- * @prefix: With "SHOP", SHOP_LOG_LEVEL sets log.level. Every variable that has it must name a key.
+ * @prefix: With "SHOP", SHOP_LOG_LEVEL sets log.level, and SHOP_PORT port or else shop.port. Every
+ *          variable that has it must name a key.
  *
  * Return: As ontime_config_set().
  */

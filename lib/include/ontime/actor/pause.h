@@ -19,7 +19,8 @@ struct ontime_paused;
 struct ontime_pause {
 	size_t sz;
 	void (*begin)(struct ontime_paused *paused, void *arg);
-	int (*then)(struct ontime_actor *self, void *state, const struct ontime_msg *msg, void *arg);
+	int (*then)(struct ontime_actor *self, void *state, const struct ontime_msg *msg,
+		    void *arg);
 	ontime_fn *drop;
 	void *arg;
 };

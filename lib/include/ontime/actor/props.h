@@ -28,7 +28,7 @@ enum ontime_directive {
 /**
  * enum ontime_cause - How an actor failed. By default the first restarts it and the others stop it.
  * @ONTIME_CAUSE_RECEIVE: Its receive returned an error.
- * @ONTIME_CAUSE_START: Its start did.
+ * @ONTIME_CAUSE_START: Its start did. If it has a back-off, by default it is restarted too.
  * @ONTIME_CAUSE_KILL: It got ONTIME_MSG_KILL. The error is -ECANCELED.
  * @ONTIME_CAUSE_DEATH_PACT: It left an ONTIME_MSG_TERMINATED unhandled. The error is -EOWNERDEAD.
  */

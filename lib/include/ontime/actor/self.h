@@ -162,7 +162,7 @@ ONTIME_API int ontime_actor_set_receive_timeout(struct ontime_actor *self, int64
 /**
  * struct ontime_actor_timer - A message from an actor to itself, for later.
  * @sz: The size of this struct.
- * @key: Up to ONTIME_KEY_MAX bytes. It replaces the actor's timer with the same key, if any.
+ * @key: A string of 1 to ONTIME_KEY_MAX bytes. It replaces any timer of the actor with that key.
  * @data: The bytes.
  * @size: How many.
  * @when: As in &struct ontime_timer, as are the next three.
