@@ -10,10 +10,14 @@ LINKS_ontime	   := -luring
 SRCS_ontime-actor  := $(call sources,actor config)
 LINKS_ontime-actor := -lconfuse
 BELOW_ontime-actor := ontime
+SRCS_ontime-store  := $(call sources,store sqlite)
+LINKS_ontime-store := -lsqlite3 -lz
+BELOW_ontime-store := ontime-actor ontime
 
 # In the order for linking. Those whose packages are missing are not made by default.
-ALL_LIBRARIES := ontime-actor ontime
-LIBRARIES     := ontime $(if $(call have,confuse.h),ontime-actor)
+ALL_LIBRARIES := ontime-store ontime-actor ontime
+LIBRARIES     := ontime $(if $(call have,confuse.h),ontime-actor \
+		   $(if $(call have,sqlite3.h zlib.h),ontime-store))
 
 PARSE_SRCS := $(call sources,parse)
 LIB_SRCS   := $(foreach name,$(ALL_LIBRARIES),$(SRCS_$(name))) $(PARSE_SRCS)

@@ -53,6 +53,9 @@ $(O)/examples/%: $(O)/obj/examples/%.o $(O)/lib/libontime.a
 $(ACTOR_EXAMPLES): $(O)/examples/%: $(O)/obj/examples/%.o $(call static_libs,ontime-actor)
 	$(call link,$(call static_links,ontime-actor))
 
+$(O)/examples/ledger: $(O)/obj/examples/ledger.o $(call static_libs,ontime-store)
+	$(call link,$(call static_links,ontime-store))
+
 .PHONY: examples demo bench
 examples: $(EXAMPLES)
 

@@ -3,7 +3,8 @@
 # Install those Debian packages that the given make goals need and that are missing.
 set -eu
 
-core='gcc libc6-dev binutils liburing-dev libcsv-dev libconfuse-dev systemtap-sdt-dev'
+core='gcc libc6-dev binutils liburing-dev libcsv-dev systemtap-sdt-dev'
+layers='libconfuse-dev libsqlite3-dev zlib1g-dev'
 bpf='clang bpftool libbpf-dev libelf-dev zlib1g-dev'
 peers='libevent-dev libev-dev libuv1-dev libsystemd-dev libglib2.0-dev libtbb-dev libcaf-dev g++ pkgconf'
 runtimes='default-jdk-headless libnetty-java erlang-base'
@@ -11,10 +12,10 @@ harness='xz-utils'
 kbuild='xz-utils kmod libelf1 pahole'
 guests="$kbuild $bpf qemu-system-x86 busybox-static cpio jq gcc-multilib python3"
 
-wanted=$core
+wanted="$core $layers"
 for goal; do
 	case $goal in
-	test) wanted="$wanted $peers $runtimes $harness $guests spin dkms" ;;
+	test) wanted="$wanted $peers $runtimes $harness $guests spin dkms sqlite3" ;;
 	vmtest) wanted="$wanted $guests" ;;
 	vmtest-debug) wanted="$wanted $guests flex bison bc libelf-dev" ;;
 	lint | format) wanted="$wanted $peers $kbuild $bpf clang-format clang-tidy sparse shellcheck" ;;

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libontime-store: persistent actors and read models. Link with
+ * `pkg-config --cflags --libs ontime-store`. The rules at the top of <ontime/actor.h> hold here
+ * too.
+ *
+ * These are the errors of a journal. Each comes with a line that has the file and the cause.
+ *
+ * -ENOSPC           The disk is full.
+ * -EROFS            The file is read-only, or was opened so.
+ * -EBUSY            Another process has held its lock for longer than lock_timeout.
+ * -EMEDIUMTYPE      It is not a journal.
+ * -EPROTONOSUPPORT  Its format is newer than this library.
+ * -EBADMSG          It is damaged.
+ * -ENODATA          Events that are needed have been deleted.
+ * -ESTALE           Another writer has added to the entity.
+ *
+ * Any other is the system's own.
+ */
+#ifndef ONTIME_STORE_H
+#define ONTIME_STORE_H
+
+#include <ontime/actor.h>
+#include <ontime/store/entity.h>
+#include <ontime/store/event.h>
+#include <ontime/store/journal.h>
+#include <ontime/store/projection.h>
+#include <ontime/store/query.h>
+#include <ontime/store/store.h>
+
+#endif

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: MIT */
+/* A store: a journal, and the threads that write and read it. */
+#ifndef ONTIME_STORE_STORE_H
+#define ONTIME_STORE_STORE_H
+
+#include <ontime/base.h>
+
+struct ontime_journal;
+struct ontime_store;
+
+/**
+ * enum ontime_store_flags - Flags of a store.
+ * @ONTIME_STORE_READ_ONLY: Never create or change the file. Entities recover, but cannot persist.
+ */
+enum ontime_store_flags {
+	ONTIME_STORE_READ_ONLY = 1 << 0,
+};
+
+/**
+ * struct ontime_store_opts - Options of a store.
+ * @sz: The size of this struct.
+ * @path: Of the SQLite file, on a local file system. It is created if it is missing or empty.
+ * @journal: Another kind of journal, instead. It is the store's once this call succeeds.
+ * @name: Of its threads, and in its metrics. Default "store".
+ * @lock_timeout: How long to wait for another process's lock. Default 5 s; ONTIME_NONE.
+ * @poll_interval: How often live queries and projections look for what other processes have
+ *                 written. Default 250 ms; ONTIME_NEVER. This store's own writes wake them at once.
+ * @flags: Of &enum ontime_store_flags.
+ */
+struct ontime_store_opts {
+	size_t sz;
+	const char *path;
+	struct ontime_journal *journal;
+	const char *name;
+	int64_t lock_timeout;
+	int64_t poll_interval;
+	uint64_t flags;
+};
+
+/**
+ * struct ontime_store_stats - What a store has done since it was made.
+ * @sz: The size of this struct, set by the caller.
+ * @events: Events written.
+ * @snapshots: Snapshots written.
+ * @commits: The commits that those took.
+ * @failures: Writes and recoveries that failed.
+ * @queued: Writes that wait or are under way now.
+ * @recoveries: Recoveries completed.
+ * @replayed: Events applied in recoveries.
+ * @snapshots_skipped: Snapshots that were damaged, or that their entity refused.
+ */
+struct ontime_store_stats {
+	size_t sz;
+	uint64_t events, snapshots, commits, failures, queued;
+	uint64_t recoveries, replayed, snapshots_skipped;
+};
+
+/**
+ * ontime_store_new() - Open a journal.
+ * @opts: Its options.
+ * @store: Receives it. It may serve several systems, or none.
+ *
+ * A file that is refused is left as it was.
+ *
+ * Return: 0; or an error of a journal, -EINVAL or -E2BIG, with a line for ontime_set_log().
+ */
+ONTIME_API int ontime_store_new(const struct ontime_store_opts *opts, struct ontime_store **store);
+
+/**
+ * ontime_store_free() - Give up a store. It closes once its entities, cursors and projections end.
+ * @store: The store, or NULL. Its live cursors end when they have caught up.
+ *
+ * Return: 0.
+ */
+ONTIME_API int ontime_store_free(struct ontime_store *store);
+
+/**
+ * ontime_store_get_stats() - Read a store's statistics.
+ * @store: The store.
+ * @stats: Receives them. Set its sz first.
+ *
+ * Return: 0 or -EINVAL.
+ */
+ONTIME_API int ontime_store_get_stats(struct ontime_store *store, struct ontime_store_stats *stats);
+
+/**
+ * ontime_store_metrics() - Write the statistics of some stores as Prometheus text.
+ * @stores: The stores, each with a name of its own.
+ * @n: How many.
+ * @buf: Receives the text, as from snprintf().
+ * @size: The size of @buf.
+ *
+ * Return: The length of the whole text, whether or not it fitted; -EINVAL or -ENOMEM.
+ */
+ONTIME_API int ontime_store_metrics(struct ontime_store *const *stores, size_t n, char *buf,
+				    size_t size);
+
+#endif

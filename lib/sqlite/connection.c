@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT
+/* One connection: its statements and its errors. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "sqlite/sql.h"
+
+/* SQLite's own waits grow to 100 ms, in which a busy writer would take the lock many times over. */
+static int wait_for_lock(void *arg, int tries)
+{
+	struct connection *connection = arg;
+	int64_t now = ontime_now();
+
+	if (!tries)
+		connection->busy_since = now;
+	if (now - connection->busy_since >= connection->journal->lock_timeout)
+		return 0;
+	usleep(50 + (useconds_t)(now % 500));
+	return 1;
+}
+
+static bool is_ours(const char *name)
+{
+	return name && !strncasecmp(name, "ontime_", strlen("ontime_"));
+}
+
+/* What keeps a read model and its offset in one transaction, and the events as they are. */
+static int authorize(void *arg, int action, const char *first, const char *second,
+		     const char *database, const char *trigger)
+{
+	const struct connection *connection = arg;
+
+	if (!connection->is_lent || action == SQLITE_READ || action == SQLITE_FUNCTION)
+		return SQLITE_OK;
+	if (action == SQLITE_TRANSACTION || action == SQLITE_ATTACH ||
+	    (action == SQLITE_PRAGMA && second) || is_ours(first) || is_ours(second))
+		return SQLITE_DENY;
+	return SQLITE_OK;
+}
+
+int sql_connect(struct sql_journal *journal, int flags, char *why, struct connection **made)
+{
+	struct connection *connection = calloc(1, sizeof(*connection));
+	int err = 0;
+
+	if (!connection)
+		return -ENOMEM;
+	connection->journal = journal;
+	connection->why = why;
+	if (sqlite3_open_v2(journal->path, &connection->db,
+			    flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE, NULL))
+		err = sql_error(connection);
+	if (err) {
+		sql_disconnect(connection);
+		return err;
+	}
+	sqlite3_busy_handler(connection->db, wait_for_lock, connection);
+	sqlite3_set_authorizer(connection->db, authorize, connection);
+	sqlite3_db_config(connection->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+	*made = connection;
+	return 0;
+}
+
+void sql_disconnect(struct connection *connection)
+{
+	if (!connection)
+		return;
+	for (size_t i = 0; i < MAX_STATEMENTS; i++)
+		sqlite3_finalize(connection->prepared[i].statement);
+	sqlite3_close_v2(connection->db);
+	free(connection);
+}
+
+/* Only the first reason is kept. Returns @err. */
+int sql_refuse(const struct sql_journal *journal, char *why, int err, const char *format, ...)
+{
+	const char *tail = journal->path + max64((int64_t)strlen(journal->path) - 200, 0);
+	va_list args;
+	int len;
+
+	if (*why)
+		return err;
+	len = snprintf(why, ONTIME_WHY_SIZE, "%s: ", tail);
+	va_start(args, format);
+	vsnprintf(why + len, (size_t)(ONTIME_WHY_SIZE - len), format, args);
+	va_end(args);
+	return err;
+}
+
+/* Explain the call that has just failed, and return its -errno. */
+int sql_error(struct connection *connection)
+{
+	static const struct {
+		int code, err;
+		const char *text;
+	} known[] = {
+		{ SQLITE_FULL, ENOSPC, "the disk is full" },
+		{ SQLITE_READONLY, EROFS, "it or its folder is read-only" },
+		{ SQLITE_BUSY, EBUSY, "another process keeps it locked" },
+		{ SQLITE_PROTOCOL, EBUSY, "another process keeps it locked" },
+		{ SQLITE_NOTADB, EMEDIUMTYPE, "is not a journal, or any SQLite file" },
+		{ SQLITE_CORRUPT, EBADMSG, "is damaged" },
+		{ SQLITE_NOMEM, ENOMEM, "out of memory" },
+		{ SQLITE_AUTH, EPERM,
+		  "SQL may not end the transaction, set a pragma or change ontime_*" },
+		{ SQLITE_CONSTRAINT, EEXIST, NULL },
+	};
+	int code = sqlite3_errcode(connection->db), cause = sqlite3_system_errno(connection->db);
+	const char *text = sqlite3_errmsg(connection->db);
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (known[i].code == code)
+			return sql_refuse(connection->journal, connection->why, -known[i].err, "%s",
+					  known[i].text ?: text);
+	if (code != SQLITE_IOERR && code != SQLITE_CANTOPEN)
+		return sql_refuse(connection->journal, connection->why, -EINVAL, "%s", text);
+	return sql_refuse(connection->journal, connection->why, -(cause ?: EIO), "%s: %s", text,
+			  reason(-(cause ?: EIO), ""));
+}
+
+int sql_exec(struct connection *connection, const char *script)
+{
+	return script && sqlite3_exec(connection->db, script, NULL, NULL, NULL) ?
+		       sql_error(connection) :
+		       0;
+}
+
+static sqlite3_stmt *prepare(struct connection *connection, const char *sql)
+{
+	size_t i = 0;
+
+	while (connection->prepared[i].sql && connection->prepared[i].sql != sql &&
+	       i < MAX_STATEMENTS - 1)
+		i++;
+	if (connection->prepared[i].sql != sql) {
+		sqlite3_finalize(connection->prepared[i].statement);
+		sqlite3_prepare_v3(connection->db, sql, -1, SQLITE_PREPARE_PERSISTENT,
+				   &connection->prepared[i].statement, NULL);
+		connection->prepared[i].sql = connection->prepared[i].statement ? sql : NULL;
+	}
+	return connection->prepared[i].statement;
+}
+
+static int bind(sqlite3_stmt *statement, int place, const struct value *value)
+{
+	if (value->type == VALUE_INT)
+		return sqlite3_bind_int64(statement, place, value->number);
+	if (value->type == VALUE_TEXT)
+		return sqlite3_bind_text(statement, place, value->bytes, -1, SQLITE_STATIC);
+	return sqlite3_bind_blob(statement, place, value->bytes, (int)value->number, SQLITE_STATIC);
+}
+
+/* The bytes of @values must last until the statement is reset. */
+int sql_bind(struct connection *connection, const char *sql, const struct value *values,
+	     sqlite3_stmt **statement)
+{
+	*statement = prepare(connection, sql);
+	if (!*statement)
+		return sql_error(connection);
+	for (int i = 0; values && values[i].type; i++)
+		if (bind(*statement, i + 1, &values[i]))
+			return sql_error(connection);
+	return 0;
+}
+
+/* Returns 1 for a row, 0 at the end, or an error. */
+int sql_next(struct connection *connection, sqlite3_stmt *statement)
+{
+	int code = sqlite3_step(statement);
+
+	return code == SQLITE_ROW ? 1 : code == SQLITE_DONE ? 0 : sql_error(connection);
+}
+
+/* Returns the first column of the first row, which is never negative; 0 with none; or an error. */
+int64_t sql_run(struct connection *connection, const char *sql, const struct value *values)
+{
+	sqlite3_stmt *statement;
+	int64_t ret = sql_bind(connection, sql, values, &statement);
+
+	ret = ret ?: sql_next(connection, statement);
+	if (ret > 0)
+		ret = max64(sqlite3_column_int64(statement, 0), 0);
+	sqlite3_reset(statement);
+	return ret;
+}

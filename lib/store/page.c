@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+#include "store/page.h"
+
+/* Pages double, so that many small readers take little memory and a large one few reads. */
+#define LEAST_SIZE ((size_t)4 << 10)
+#define MOST_SIZE  ((size_t)512 << 10)
+
+#define ALIGNMENT 16
+
+static const char *const no_tags[] = { NULL };
+
+static size_t aligned(size_t size)
+{
+	return (size + ALIGNMENT - 1) & -(size_t)ALIGNMENT;
+}
+
+static size_t count_tags(const struct ontime_event *event)
+{
+	size_t count = 0;
+
+	while (event->tags && event->tags[count])
+		count++;
+	return count;
+}
+
+/* Its data, the array of its tags, and the strings. */
+static size_t tail_size(const struct ontime_event *event, size_t nr_tags)
+{
+	size_t size = event->size + strlen(event->entity) + 1;
+
+	if (nr_tags)
+		size += ALIGNMENT + (nr_tags + 1) * sizeof(char *);
+	for (size_t i = 0; i < nr_tags; i++)
+		size += strlen(event->tags[i]) + 1;
+	return aligned(size);
+}
+
+size_t page_room_for(const struct ontime_event *event)
+{
+	return aligned(sizeof(*event)) + tail_size(event, count_tags(event));
+}
+
+/* There is room. The block is aligned, and so is its size. */
+void page_put(struct page *page, const struct ontime_event *event)
+{
+	struct ontime_event *copy = &page->events[page->count++];
+	size_t nr_tags = count_tags(event);
+	char *at;
+
+	page->room -= sizeof(*event) + tail_size(event, nr_tags);
+	at = (char *)(copy + 1) + page->room;
+	*copy = *event;
+	copy->sz = sizeof(*copy);
+	copy->data = at;
+	copy->tags = no_tags;
+	if (event->size)
+		memcpy(at, event->data, event->size);
+	at += nr_tags ? aligned(event->size) : event->size;
+	if (nr_tags) {
+		const char **tags = (const char **)at;
+
+		copy->tags = tags;
+		at += (nr_tags + 1) * sizeof(char *);
+		for (size_t i = 0; i < nr_tags; i++) {
+			tags[i] = at;
+			at = stpcpy(at, event->tags[i]) + 1;
+		}
+		tags[nr_tags] = NULL;
+	}
+	copy->entity = at;
+	stpcpy(at, event->entity);
+}
+
+/* An ontime_event_fn. A page that is empty takes any event. */
+int page_add(void *arg, const struct ontime_event *event)
+{
+	struct page *page = arg;
+	size_t need = page_room_for(event);
+
+	if (need > page->room && page->count) {
+		page->is_full = true;
+		return 1;
+	}
+	if (need > page->room) {
+		free(page->events);
+		page->size = (size_t)max64((int64_t)need, (int64_t)(page->size ?: LEAST_SIZE));
+		page->events = malloc(page->size);
+		page->room = page->events ? page->size : 0;
+		if (!page->events)
+			return -ENOMEM;
+	}
+	page_put(page, event);
+	return 0;
+}
+
+void page_clear(struct page *page)
+{
+	size_t size = (size_t)min64((int64_t)page->size << page->is_full, MOST_SIZE);
+
+	if (size != page->size) {
+		page_free(page);
+		page->size = size;
+	}
+	page->room = page->events ? page->size : 0;
+	page->count = 0;
+	page->is_full = false;
+}
+
+/* Replace what it has. After an error it is empty. */
+int page_read(struct page *page, struct ontime_journal *journal, const struct ontime_query *query,
+	      char *why)
+{
+	int ret;
+
+	page_clear(page);
+	ret = journal->read(journal, query, page_add, page, why);
+	if (ret >= 0)
+		return 0;
+	page_clear(page);
+	return ret;
+}
+
+void page_free(struct page *page)
+{
+	free(page->events);
+	*page = (struct page){ 0 };
+}
