@@ -82,7 +82,8 @@ struct extras {
 /* Likewise, but under the tree's lock. */
 struct ties {
 	struct list watchers;
-	int32_t restarts; /* in this window */
+	struct list *last_report; /* the link of the child that failed last, while reported */
+	int32_t restarts;	  /* in this window */
 	int64_t window_start;
 	int64_t backoff;      /* before the last restart, without the jitter */
 	int64_t wait;	      /* with it */
@@ -119,7 +120,7 @@ struct ontime_actor {
 	bool dawdles;	  /* see runner.c */
 	uint8_t trust;
 
-	/* The tree's. Children whose failure is reported come first. */
+	/* The tree's. Children whose failure is reported come first, the oldest in front. */
 	_Alignas(CACHE_LINE) struct list sibling;
 	struct list children;
 	void *arg;

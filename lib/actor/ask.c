@@ -8,6 +8,7 @@ struct request {
 	struct question question;
 	struct ontime_ref asker;
 	uint64_t tag;
+	int64_t timer;
 };
 
 struct ask {
@@ -24,14 +25,15 @@ int question_check(const struct ontime_system *system, const struct question *qu
 	return send_check(system, question->type, question->data, question->size);
 }
 
-int question_put(struct ontime_actor *ask, const struct question *question)
+int question_put(struct ontime_system *system, struct ontime_ref ask,
+		 const struct question *question)
 {
-	const struct ontime_msg msg = { .sender = ref_of(ask),
+	const struct ontime_msg msg = { .sender = ask,
 					.data = question->data,
 					.size = (uint32_t)question->size,
 					.type = question->type };
 
-	return send_to_target(system_of(ask), &question->target, &msg);
+	return send_to_target(system, &question->target, &msg);
 }
 
 int temp_create(struct ontime_system *system, const struct ontime_behavior *behavior, void *arg,
@@ -46,12 +48,12 @@ int temp_create(struct ontime_system *system, const struct ontime_behavior *beha
 	return actor_create(system->temp, &blueprint, ref);
 }
 
-/* Nothing is received before this returns, so a question that fails has no outcome. */
+/* Its timer is parked until the question has gone out, so that one that fails has no outcome. */
 static int start(struct ontime_actor *self, void *state, void *arg)
 {
 	struct request *request = arg;
 	const struct question *question = &request->question;
-	const struct ontime_actor_timer timer = { .when = question->timeout,
+	const struct ontime_actor_timer timer = { .when = ONTIME_NEVER,
 						  .type = ONTIME_MSG_ASK_TIMEOUT };
 	struct ask *ask = state;
 	int err = ontime_actor_watch(self, request->asker);
@@ -60,8 +62,10 @@ static int start(struct ontime_actor *self, void *state, void *arg)
 	system_count(system_of(self), COUNT_ASKS, 1);
 	if (!err && question->timeout != ONTIME_NEVER)
 		err = alarm_start(self, ALARM_ASK, &timer, &ask->alarm);
-	request->question.err = err ?: question_put(self, question);
-	if (request->question.err)
+	if (ask->alarm)
+		request->timer = ask->alarm->timer;
+	request->question.err = err;
+	if (err)
 		life_stop(system_of(self), ref_of(self));
 	return 0;
 }
@@ -112,10 +116,20 @@ static const struct ontime_behavior behavior = {
 static int ask(struct ontime_actor *self, const struct question *question, uint64_t tag)
 {
 	int err = self_check(self) ?: question_check(system_of(self), question);
-	struct request request = { *question, err ? NOBODY : ref_of(self), tag };
+	struct request request = { *question, err ? NOBODY : ref_of(self), tag, 0 };
+	struct ontime_ref ref;
 
-	err = err ?: temp_create(system_of(self), &behavior, &request, NULL, ACTOR_PROTECTED, NULL);
-	return err ?: request.question.err;
+	err = err ?: temp_create(system_of(self), &behavior, &request, NULL, ACTOR_PROTECTED, &ref);
+	err = err ?: request.question.err;
+	if (err)
+		return err;
+	/* Only now that the ask rests, so that whoever answers also passes the answer on. */
+	err = question_put(system_of(self), ref, question);
+	if (err)
+		life_stop(system_of(self), ref);
+	else if (request.timer)
+		ontime_reschedule(system_of(self)->sched, request.timer, question->timeout, 0);
+	return err;
 }
 
 int ontime_actor_ask(struct ontime_actor *self, struct ontime_ref to, uint32_t type,

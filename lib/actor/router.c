@@ -14,6 +14,7 @@ struct plan {
 	size_t (*key)(void *arg, const struct ontime_msg *msg, const void **key);
 	enum ontime_routing routing;
 	const char *const *paths; /* in the system's configuration */
+	bool is_draining;
 	uint32_t count;
 	struct ontime_ref refs[];
 };
@@ -25,13 +26,12 @@ struct routee {
 };
 
 struct router {
-	const struct plan *plan;
+	struct plan *plan;
 	struct routee *routees;
 	uint32_t count;
 	uint32_t turn;
 	uint64_t random;
 	int64_t nap;
-	bool is_draining;
 };
 
 /* The same everywhere, so that two routers with one group agree. */
@@ -92,11 +92,13 @@ static void stop(struct ontime_actor *self, void *state)
 
 static int start(struct ontime_actor *self, void *state, void *arg)
 {
-	const struct plan *plan = arg;
+	struct plan *plan = arg;
 	struct router *router = state;
 	int err = 0;
 
 	router->plan = plan;
+	if (plan->is_draining)
+		return ontime_actor_stop(self, ref_of(self));
 	router->random = ref_of(self).id ^ (system_of(self)->manual ? 0 : ref_of(self).node);
 	for (uint32_t i = 0; i < plan->count && !err; i++)
 		err = plan->routee.behavior ? add_own(self, router, i) :
@@ -207,7 +209,7 @@ static void lose(struct ontime_actor *self, struct router *router, struct ontime
 
 	if (routee)
 		drop(router, routee);
-	if (router->plan->routee.behavior && (router->is_draining || !router->count) &&
+	if (router->plan->routee.behavior && (router->plan->is_draining || !router->count) &&
 	    !has_own(router) && !ontime_actor_children(self, NULL, 0))
 		life_stop(system_of(self), ref_of(self));
 }
@@ -237,13 +239,13 @@ static int receive(struct ontime_actor *self, void *state, const struct ontime_m
 	if (current_turn->envelope->kind == ENVELOPE_NOTICE) {
 		lose(self, router, msg->sender);
 	} else if (msg->type == ONTIME_MSG_POISON_PILL) {
-		router->is_draining = true;
+		router->plan->is_draining = true;
 		for (uint32_t i = 0; i < router->count; i++)
 			dismiss(self, &router->routees[i]);
 		return ontime_actor_children(self, NULL, 0) ? 0 : ONTIME_UNHANDLED;
 	} else if (msg->type == ONTIME_MSG_ADD_ROUTEE || msg->type == ONTIME_MSG_REMOVE_ROUTEE) {
 		manage(self, router, msg);
-	} else if (!router->count || router->is_draining) {
+	} else if (!router->count || router->plan->is_draining) {
 		events_dead_letter(system_of(self), ref_of(self), self, msg, -ENOENT);
 	} else if (router->plan->routing == ONTIME_ROUTE_BROADCAST) {
 		broadcast(self, router, msg);

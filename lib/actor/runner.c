@@ -17,6 +17,9 @@
 /* An actor that did not dawdle is timed again after this many wake-ups. */
 #define TRUST 63
 
+/* The most turns in a chain before other work gets a chance. */
+#define CHAIN 32
+
 /* Each round costs a wake-up, but there are none while no slot is used. */
 #define PATROL_PERIOD ONTIME_US(500)
 
@@ -131,9 +134,10 @@ bool runner_run(struct ontime_actor *actor)
 			runner_let_go(runner);
 		else
 			actor = take_next(runner);
-		/* A chain of actors gets as many turns as one actor gets messages. */
-		if (!actor || (!has_more && ++turns < system->policy.throughput))
+		/* A chain of actors is as one turn, which is over once any of them is spent. */
+		if (!actor || (!has_more && !runner->is_spent && ++turns < CHAIN))
 			continue;
+		runner->is_spent = false;
 		turns = 0;
 		if (ontime_task_should_yield()) {
 			dispatch_submit(actor);

@@ -11,6 +11,7 @@ struct runner {
 	_Atomic uint64_t received;
 	struct ontime_system *system;
 	struct ontime_actor *actor; /* whose callbacks are running, if any */
+	bool is_spent;		    /* the last turn used up its throughput */
 	bool has_woken;		    /* the present one has woken another actor */
 	int64_t woke_at;	    /* and when, if it is being timed */
 
@@ -36,7 +37,8 @@ static inline void dispatch(struct ontime_actor *actor)
 {
 	struct runner *runner = current_runner;
 
-	if (runner && actor->policy->executor == runner->system->policy.executor)
+	if (runner && system_of(actor) == runner->system &&
+	    actor->policy->executor == runner->system->policy.executor)
 		runner_adopt(runner, actor);
 	else
 		dispatch_submit(actor);

@@ -99,7 +99,8 @@ static inline int tell_from(struct ontime_actor *self, struct ontime_ref to, uin
 	if (unlikely(length == STREAK_MIN) && parcel_send(type, data, size))
 		return 0;
 	err = tell(system_of(self), ref_of(self), to, type, data, size);
-	if (!err) {
+	/* Only what is received counts, so that a parcel is never the answer to an ask. */
+	if (!err && type < ONTIME_MSG_SYSTEM) {
 		streak.from = self;
 		streak.to = to;
 		streak.length = length % STREAK_MIN + 1;

@@ -31,10 +31,16 @@ void supervise_lift(struct ontime_actor *top)
 /* With the lock. */
 static void set_reported(struct ontime_actor *child, bool reported)
 {
-	list_remove(&child->sibling);
+	tree_leave_siblings(child);
 	if (reported) {
+		struct ties *ties = ties_of(child->parent);
+
 		child->marks |= MARK_REPORTED;
-		list_prepend(&child->parent->children, &child->sibling);
+		list_prepend(ties && ties->last_report ? ties->last_report :
+							 &child->parent->children,
+			     &child->sibling);
+		if (ties)
+			ties->last_report = &child->sibling;
 	} else {
 		child->marks &= ~MARK_REPORTED;
 		list_append(&child->parent->children, &child->sibling);
@@ -157,6 +163,8 @@ static bool restart_or_stop(struct ontime_actor *failed, bool wants_restart)
 	for_each_child(child, parent)
 		restarts = restarts && (has_fate(child) || may_restart(child));
 	/* This settles the others' failures too. */
+	if (parent->ties)
+		parent->ties->last_report = NULL;
 	for_each_child(child, parent) {
 		child->marks &= ~MARK_REPORTED;
 		order_fate(child, restarts);

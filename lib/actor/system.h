@@ -198,6 +198,7 @@ void tree_unlock(struct ontime_system *system);
 void tree_order(struct ontime_actor *actor, enum order order);
 int tree_reserve(struct tree *tree);
 void tree_link(struct ontime_actor *actor);
+void tree_leave_siblings(struct ontime_actor *actor);
 void tree_unlink(struct ontime_actor *actor);
 struct ontime_actor *tree_child(const struct ontime_actor *parent, const char *name, size_t len);
 struct ontime_actor *tree_next(const struct ontime_actor *actor, const struct ontime_actor *top);

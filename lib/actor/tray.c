@@ -113,7 +113,7 @@ static int start(struct ontime_actor *self, void *state, void *arg)
 {
 	struct waiter *waiter = container_of(arg, struct waiter, tray);
 
-	waiter->question.err = question_put(self, &waiter->question);
+	waiter->question.err = question_put(system_of(self), ref_of(self), &waiter->question);
 	return 0;
 }
 

@@ -83,6 +83,15 @@ void tree_link(struct ontime_actor *actor)
 	tree->count++;
 }
 
+void tree_leave_siblings(struct ontime_actor *actor)
+{
+	struct ties *ties = actor->parent ? actor->parent->ties : NULL;
+
+	if (ties && ties->last_report == &actor->sibling)
+		ties->last_report = actor->sibling.prev;
+	list_remove(&actor->sibling);
+}
+
 void tree_unlink(struct ontime_actor *actor)
 {
 	struct tree *tree = &system_of(actor)->tree;
@@ -91,7 +100,7 @@ void tree_unlink(struct ontime_actor *actor)
 	while (*place != actor)
 		place = &(*place)->next_named;
 	*place = actor->next_named;
-	list_remove(&actor->sibling);
+	tree_leave_siblings(actor);
 	tree->count--;
 }
 

@@ -184,6 +184,8 @@ static inline bool take_turn(struct turn *turn, struct runner *runner, uint32_t 
 		left--;
 		if (unlikely(deadline != ONTIME_NEVER) && system_now(policy->system) >= deadline)
 			left = 0;
+		if (runner && !left)
+			runner->is_spent = true;
 	}
 	return false;
 }

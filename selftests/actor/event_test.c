@@ -230,6 +230,17 @@ TEST_F(play, routees_restart_one_by_one_and_a_pill_lets_them_finish)
 	EXPECT_EQ(1, part("r")->releases);
 }
 
+TEST_F(play, router_remembers_its_pill_through_a_restart)
+{
+	CAST("top", .flags = ONTIME_ACTOR_ALL_FOR_ONE);
+	CAST("top/a");
+	CAST("top/r", .behavior = &puppet, .backoff_min = HOUR, ROUTER(.count = 1));
+	DO("r", "fail");
+	signal_to("r", ONTIME_MSG_POISON_PILL);
+	DO("a", "fail");
+	EXPECT_EQ(1, part("r")->releases);
+}
+
 TEST_F(play, router_with_a_bound_waits_for_its_routees_and_loses_nothing)
 {
 	for (uint32_t routing = 1; routing <= ONTIME_ROUTE_CONSISTENT_HASH; routing++) {

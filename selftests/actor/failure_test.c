@@ -93,6 +93,19 @@ TEST_F(play, failure_overtakes_the_parents_mail)
 	EXPECT_TRACE("top tell a fail, a fail, top judges a, top two, top three");
 }
 
+TEST_F(play, failures_are_judged_oldest_first)
+{
+	part("top")->directive = ONTIME_CHILD_RESUME;
+	CAST("top");
+	CAST("top/a");
+	CAST("top/b");
+	CAST("top/c");
+	say("b", "fail");
+	say("c", "fail");
+	say("a", "fail");
+	EXPECT_TRACE("b fail, c fail, a fail, top judges b, top judges c, top judges a");
+}
+
 TEST_F(play, failed_start_stops_the_actor_without_its_stop)
 {
 	part("a")->on_start = "timer t 1 1; fail";
@@ -127,7 +140,7 @@ TEST_F(play, all_for_one_restarts_and_stops_the_siblings_too)
 	EXPECT_TRACE("a fail, b stops, b starts, a stops, a starts");
 	say("a", "fail");
 	say("b", "fail");
-	EXPECT_TRACE("a fail, b fail, a stops, a starts, b stops, b starts");
+	EXPECT_TRACE("a fail, b fail, b stops, b starts, a stops, a starts");
 	say("a", "fail");
 	EXPECT_TRACE("a fail, b stops, a stops");
 }

@@ -230,6 +230,23 @@ static int send_burst(struct ontime_actor *self, void *arg)
 	return err;
 }
 
+static int identify_and_answer(struct ontime_actor *self, void *state, const struct ontime_msg *msg)
+{
+	for (int i = 0; i < 8 && msg->type == TEXT; i++)
+		ontime_actor_reply(self, ONTIME_MSG_IDENTIFY, NULL, 0);
+	return msg->type == TEXT ? ontime_actor_reply(self, TEXT, "yes", 4) : 0;
+}
+
+TEST_F(play, answer_may_end_a_burst_to_an_ask)
+{
+	static const struct ontime_behavior wary = { sizeof(wary), .receive = identify_and_answer };
+
+	CAST("a");
+	CAST("b", .behavior = &wary);
+	say("a", "ask b 1 1 x");
+	EXPECT_TRACE("a ask b 1 1 x, a yes #1");
+}
+
 static int next_in_burst;
 
 static int read_burst(struct ontime_actor *self, void *state, const struct ontime_msg *msg)

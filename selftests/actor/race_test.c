@@ -33,7 +33,7 @@ static int new_system(const char *threads, struct ontime_system **system)
 	struct ontime_config *config;
 	int err = ontime_config_new(&config);
 
-	err = err ?: ontime_config_set(config, threads);
+	err = err ?: ontime_config_load_text(config, NULL, threads);
 	err = err   ?:
 		      ontime_system_new(ONTIME_OPTS(ontime_system_opts, .config = config,
 						    .log = ignore_record),
@@ -51,6 +51,10 @@ FIXTURE_VARIANT(live)
 
 FIXTURE_VARIANT_ADD(live, one_thread){ "pool.default.threads=1" };
 FIXTURE_VARIANT_ADD(live, four_threads){ "pool.default.threads=4" };
+
+FIXTURE_VARIANT_ADD(live, by_deadline){
+	"pool.default.threads=1 mailbox default { throughput = unlimited throughput_deadline = 50us }"
+};
 
 FIXTURE_SETUP(live)
 {
@@ -205,6 +209,38 @@ TEST_F(live, ask_has_one_outcome_when_answer_and_timeout_race)
 	ontime_system_terminate(sys);
 	ontime_system_wait(sys, ONTIME_NEVER);
 	EXPECT_EQ(ASKS, (int)done);
+}
+
+static int answer_and_stop(struct ontime_actor *self, void *state, const struct ontime_msg *msg)
+{
+	return ontime_actor_reply(self, 0, NULL, 0) ?:
+						      ontime_actor_stop(self, ontime_actor_ref(self));
+}
+
+static int hire(struct ontime_actor *self, void *has_answer, const struct ontime_msg *msg)
+{
+	BEHAVIOR(one_shot, .receive = answer_and_stop);
+	struct ontime_ref worker;
+
+	faults += *(bool *)has_answer != (msg->type == ONTIME_MSG_TERMINATED);
+	*(bool *)has_answer = msg->tag;
+	if (msg->tag || ++done > ASKS)
+		return 0;
+	ontime_actor_spawn(self,
+			   ONTIME_OPTS(ontime_props, .behavior = &one_shot, .pool = "blocking"),
+			   &worker);
+	ontime_actor_watch(self, worker);
+	return ontime_actor_ask(self, worker, 0, NULL, 0, HOUR, 1);
+}
+
+TEST_F(live, answer_comes_before_the_notice_that_its_sender_has_stopped)
+{
+	BEHAVIOR(hirer, .state_size = 1, .receive = hire);
+
+	done = ASKS * 3 / 4;
+	ASSERT_EQ(0, SPAWN(&target, .behavior = &hirer));
+	ontime_system_tell(sys, target, 0, NULL, 0);
+	EVENTUALLY(done > ASKS || faults);
 }
 
 static void *ask_in_vain(void *arg)
