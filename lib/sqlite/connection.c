@@ -89,6 +89,20 @@ int sql_refuse(const struct sql_journal *journal, char *why, int err, const char
 	return err;
 }
 
+/* A failed commit leaves its errno with the log or the file, and not with the connection. */
+static int system_error(sqlite3 *db)
+{
+	sqlite3_file *log = NULL;
+	int cause = sqlite3_system_errno(db);
+
+	if (!cause && !sqlite3_file_control(db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log) &&
+	    log->pMethods)
+		log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &cause);
+	if (!cause)
+		sqlite3_file_control(db, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
+	return -(cause ?: EIO);
+}
+
 /* Explain the call that has just failed, and return its -errno. */
 int sql_error(struct connection *connection)
 {
@@ -107,7 +121,7 @@ int sql_error(struct connection *connection)
 		  "SQL may not end the transaction, set a pragma or change ontime_*" },
 		{ SQLITE_CONSTRAINT, EEXIST, NULL },
 	};
-	int code = sqlite3_errcode(connection->db), cause = sqlite3_system_errno(connection->db);
+	int code = sqlite3_errcode(connection->db), err;
 	const char *text = sqlite3_errmsg(connection->db);
 
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
@@ -116,8 +130,9 @@ int sql_error(struct connection *connection)
 					  known[i].text ?: text);
 	if (code != SQLITE_IOERR && code != SQLITE_CANTOPEN)
 		return sql_refuse(connection->journal, connection->why, -EINVAL, "%s", text);
-	return sql_refuse(connection->journal, connection->why, -(cause ?: EIO), "%s: %s", text,
-			  reason(-(cause ?: EIO), ""));
+	err = system_error(connection->db);
+	return sql_refuse(connection->journal, connection->why, err, "%s: %s", sqlite3_errstr(code),
+			  reason(err, ""));
 }
 
 int sql_exec(struct connection *connection, const char *script)

@@ -29,14 +29,17 @@ static int add_event(struct connection *writer, const struct ontime_event *event
 	return err;
 }
 
-static int add_events(struct connection *writer, struct ontime_write *write, int64_t *head)
+static int add_events(struct connection *writer, struct ontime_write *write, int64_t *head,
+		      bool any_deleted)
 {
-	/* The unique key cannot refuse the number of an event that has been deleted. */
-	int64_t ret =
-		sql_run(writer, "SELECT 1 FROM ontime_snapshots WHERE entity = ? AND seq >= ?",
-			VALUES(TEXT(write->entity), INT(write->events->seq)));
 	size_t added = 0;
+	int64_t ret = 0;
 
+	/* The unique key cannot refuse the number of an event that has been deleted. */
+	if (any_deleted)
+		ret = sql_run(writer,
+			      "SELECT 1 FROM ontime_snapshots WHERE entity = ? AND seq >= ?",
+			      VALUES(TEXT(write->entity), INT(write->events->seq)));
 	while (!ret && added < write->count) {
 		write->events[added].offset = *head + 1;
 		ret = add_event(writer, &write->events[added]);
@@ -106,19 +109,27 @@ static int add_snapshot(struct connection *writer, const char *entity,
 	return err ?: delete_events(writer, covered);
 }
 
+static int add_all(struct connection *writer, struct ontime_write *write)
+{
+	int64_t head = sql_head_on(writer);
+	int64_t deleted =
+		head < 0 ? head : sql_run(writer, "SELECT offset FROM ontime_deleted", NULL);
+	int err = (int)min64(deleted, 0);
+
+	for (; write && !err; write = write->next) {
+		if (!write->snapshot) {
+			err = add_events(writer, write, &head, deleted);
+			continue;
+		}
+		deleted |= write->snapshot->flags & ONTIME_SNAPSHOT_DELETE;
+		err = add_snapshot(writer, write->entity, write->snapshot);
+	}
+	return err;
+}
+
 int sql_write(struct ontime_journal *self, struct ontime_write *first, char *why)
 {
 	struct sql_journal *journal = sql_of(self);
-	int err = sql_begin(journal, true, why);
-	int64_t head;
 
-	if (err)
-		return err;
-	head = sql_head_on(journal->writer);
-	err = (int)min64(head, 0);
-	for (struct ontime_write *write = first; write && !err; write = write->next)
-		err = write->snapshot ?
-			      add_snapshot(journal->writer, write->entity, write->snapshot) :
-			      add_events(journal->writer, write, &head);
-	return sql_end(journal, err);
+	return sql_begin(journal, true, why) ?: sql_end(journal, add_all(journal->writer, first));
 }

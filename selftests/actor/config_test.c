@@ -2,7 +2,6 @@
 /* Configuration: its layers, its values and its errors. */
 #include "support/test.h"
 
-#include <ftw.h>
 #include <sys/stat.h>
 
 #include <ontime/actor.h>
@@ -23,21 +22,11 @@ static const struct ontime_config_key keys[] = {
 
 static struct ontime_config *config;
 
-static int remove_entry(const char *path, const struct stat *stat, int type, struct FTW *ftw)
-{
-	return remove(path);
-}
-
-FIXTURE(config)
-{
-	char folder[32];
-};
+FIXTURE(config){};
 
 FIXTURE_SETUP(config)
 {
-	snprintf(self->folder, sizeof(self->folder), "/tmp/ontime-test-XXXXXX");
-	ASSERT_NE(NULL, mkdtemp(self->folder));
-	ASSERT_EQ(0, chdir(self->folder));
+	ASSERT_EQ(0, scratch_enter());
 	ASSERT_EQ(0, ontime_config_new(&config));
 	ASSERT_EQ(0, ontime_config_declare(config, keys, ARRAY_SIZE(keys)));
 }
@@ -45,19 +34,8 @@ FIXTURE_SETUP(config)
 FIXTURE_TEARDOWN(config)
 {
 	ontime_config_free(config);
-	EXPECT_EQ(0, nftw(self->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS));
+	EXPECT_EQ(0, scratch_remove());
 }
-
-static const char *write_bytes(const char *path, const char *bytes, size_t size)
-{
-	FILE *file = fopen(path, "w");
-
-	fwrite(bytes, 1, size, file);
-	fclose(file);
-	return path;
-}
-
-#define FILE_OF(path, literal) write_bytes(path, literal, sizeof(literal) - 1)
 
 static const char *text(const char *key)
 {
@@ -281,7 +259,7 @@ TEST_F(config, printed_file_loads_as_the_same_and_keeps_secrets)
 
 TEST_F(config, file_is_found_by_name_in_the_first_of_the_usual_places)
 {
-	setenv("HOME", self->folder, 1);
+	setenv("HOME", scratch_folder(), 1);
 	unsetenv("XDG_CONFIG_HOME");
 	setenv("CONFIGURATION_DIRECTORY", "unit:other", 1);
 	EXPECT_EQ(0, ontime_config_load_named(config, "a-shop"));

@@ -13,7 +13,7 @@ staged() { MAKEFLAGS='' make -s O="${BUILD#"$PWD/"}" PREFIX=/opt/ontime DESTDIR=
 build_and_run() {
 	local flags
 	read -ra flags < <(pkg-config --cflags "$1" --libs "${package-ontime}")
-	"${@:2}" -Wall -Wextra -Werror -o "$scratch/program" "${flags[@]}" && "$scratch/program"
+	"${@:2}" -Wall -Wextra -Werror -o "$scratch/program" "${flags[@]}" && (cd "$scratch" && ./program)
 }
 
 first_sample() { awk '/^```/ { on = $0 == "```c" && !seen++; next } on' "$1"; }
@@ -36,12 +36,15 @@ done
 first_sample docs/actors.md >"$scratch/actors.c"
 package=ontime-actor prints actors_shared 1 build_and_run --libs cc -Wno-unused-parameter "$scratch/actors.c"
 package=ontime-actor prints actors_static 1 build_and_run --static cc -static -Wno-unused-parameter "$scratch/actors.c"
+first_sample docs/persistence.md >"$scratch/store.c"
+package=ontime-store prints store_shared 'run 1' build_and_run --libs cc -Wno-unused-parameter "$scratch/store.c"
+package=ontime-store prints store_again 'run 2' build_and_run --static cc -Wno-unused-parameter "$scratch/store.c"
 for header in "$root"/opt/ontime/include/ontime/{,*/}*.h; do
 	prints "${header##*/include/}_stands_alone_without_padding" '' \
 		cc -std=c99 -Wpadded -Werror -fsyntax-only -I"$root/opt/ontime/include" -x c "$header"
 done
 
-for layer in '' actor; do
+for layer in '' actor store; do
 	name=libontime${layer:+-$layer}
 	declared=$(cat lib/include/ontime/"$layer"/*.h | sed -n 's/^ \* \(ontime_[a-z_]*\)() - .*/\1/p' | sort)
 	same "$name.so_exports_the_documented_calls" "$declared" "$(names -D "$lib/$name.so")"

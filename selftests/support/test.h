@@ -17,6 +17,7 @@ _Noreturn void exit_checking_leaks(int status);
 #include "base/random.h"
 #include "support/faults.h"
 #include "support/probe.h"
+#include "support/scratch.h"
 
 #define US(n)  ONTIME_US(n)
 #define MS(n)  ONTIME_MS(n)

@@ -31,6 +31,7 @@ enum figure {
 	FAULTS,
 	OVERHEAD,
 	ACTOR_BYTES,
+	PEAK_MIB,
 	NR_FIGURES,
 };
 
@@ -71,6 +72,10 @@ char *program_folder(void);
 
 /* actors.c */
 void run_actors(const struct row *row, const struct trial *trial, struct figures *figures);
+
+/* store.c */
+void run_persist(const struct row *row, const struct trial *trial, struct figures *figures);
+void run_recover(const struct row *row, const struct trial *trial, struct figures *figures);
 
 /* probes.c */
 void run_probes(const struct row *row, const struct trial *trial, struct figures *figures);

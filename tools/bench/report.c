@@ -29,6 +29,7 @@ static const struct {
 	[TASK_CPU] = { "CPU", "task_cpu_ns", TIME },
 	[FAULTS] = { "faults", "faults", WHOLE },
 	[ACTOR_BYTES] = { "bytes", "bytes_per_actor", TENTHS },
+	[PEAK_MIB] = { "peak MiB", "peak_mib", TENTHS },
 	[OVERHEAD] = { "more", "overhead_percent", PERCENT },
 };
 

@@ -105,6 +105,14 @@ struct row rows[] = {
 	ACTORS("actors/idle", IDLE, 0, 1000000, "CAF", caf_actors),
 	ACTORS("actors/idle", IDLE, 0, 1000000, "Erlang", erlang_actors),
 
+	POOL("store/persist", run_persist, 50000, "ontime", .actors = 1000),
+	POOL("store/persist", run_persist, 50000, "SQLite", .actors = 1000),
+	POOL("store/persist", run_persist, 2000, "fdatasync"),
+	POOL("store/persist/500k", run_persist, 500000, "ontime", .actors = 1000),
+	POOL("store/recover", run_recover, 1000000, "ontime"),
+	POOL("store/recover", run_recover, 1000000, "SQLite"),
+	POOL("store/recover/100k", run_recover, 100000, "ontime"),
+
 	{ .workload = "probes", .library = "ontime", .run = run_probes, .count = 10000000 },
 
 	{ .workload = "kmod/set", .library = "ontime", .run = run_kmod_set, .count = 10000 },

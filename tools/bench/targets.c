@@ -64,6 +64,12 @@ static const struct target targets[] = {
 	{ "actors/idle", "ontime", "<= 256 bytes an actor", ACTOR_BYTES, NULL, NULL, 0, 256 },
 	/* The measuring thread itself wakes once. */
 	{ "actors/idle", "ontime", "no CPU", CPU_PERCENT, NULL, NULL, 0, 0.01 },
+	{ "store/persist", "ontime", ">= 10 x as many a second", TASK_WALL, "store/persist",
+	  "SQLite", 1. / 10, 0 },
+	{ "store/recover", "ontime", "<= 2 x a bare SELECT", TASK_WALL, "store/recover", "SQLite",
+	  2, 0 },
+	{ "store/recover", "ontime", "<= 1 MiB more than 100,000", PEAK_MIB, "store/recover/100k",
+	  "ontime", 1, 1 },
 	{ "probes", "ontime", "<= 3% more than with none", OVERHEAD, NULL, NULL, 0, 3 },
 	{ "kmod/set", "ontime", ">= 10 x as fast", ADD_CPU, "kmod/set", "timerfd", 1. / 10, 0 },
 	{ "kmod/set", "ontime", ">= 10 x as fast", ADD_CPU, "kmod/set", "timerfd, epoll", 1. / 10,

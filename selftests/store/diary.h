@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A fixture: a store in a folder of its own, a system on manual time, and diaries. A diary is an
+ * entity whose events are letters, and whose state is all of them so far. Capitals have tags.
+ */
+#ifndef STORE_DIARY_H
+#define STORE_DIARY_H
+
+#include "support/test.h"
+
+#include <ctype.h>
+#include <sqlite3.h>
+
+#include <ontime/store.h>
+
+#include "base/util.h"
+
+#define STORE_OPTS(...) ONTIME_OPTS(ontime_store_opts, __VA_ARGS__)
+
+enum { WRITE, WRITE_AND_FAIL, READ, SAVE, COMPACT };
+
+static struct ontime_system *sys;
+static struct ontime_store *store;
+static struct ontime_ref diary;
+static char logged[8192];
+static int failure, applied, recoveries;
+static uint32_t newest_version = 1;
+
+static inline int tell_state(struct ontime_actor *self, void *state, const struct ontime_msg *msg)
+{
+	return ontime_actor_reply(self, READ, state, strlen(state) + 1);
+}
+
+static inline int write_letters(struct ontime_actor *self, const char *letters)
+{
+	static const char *const tags[] = { "capital", "'; DROP TABLE ontime_tags; --", NULL };
+	struct ontime_event events[64];
+	size_t n = 0;
+
+	for (; letters[n]; n++)
+		events[n] = *ONTIME_OPTS(ontime_event, .data = &letters[n], .size = 1, .type = 7,
+					 .version = UINT32_MAX,
+					 .tags = isupper(letters[n]) ? tags : NULL);
+	return ontime_entity_persist(self, events, n, tell_state);
+}
+
+static inline int save_as(struct ontime_actor *self, void *state, uint32_t flags,
+			  ontime_receive_fn *then)
+{
+	return ontime_entity_snapshot(self,
+				      ONTIME_OPTS(ontime_snapshot, .data = state, .version = 1,
+						  .size = strlen(state), .flags = flags),
+				      then);
+}
+
+static inline int diary_receive(struct ontime_actor *self, void *state,
+				const struct ontime_msg *msg)
+{
+	switch (msg->type) {
+	case WRITE:
+		return write_letters(self, msg->data);
+	case WRITE_AND_FAIL:
+		return write_letters(self, msg->data) ?: -EIO;
+	case READ:
+		return tell_state(self, state, msg);
+	default:
+		return save_as(self, state, msg->type == COMPACT, tell_state);
+	}
+}
+
+static inline int diary_apply(struct ontime_actor *self, void *state,
+			      const struct ontime_event *event)
+{
+	applied++;
+	if (*(const char *)event->data == '!' || event->seq != ontime_entity_seq(self) + 1)
+		return -EILSEQ;
+	strncat(state, event->data, 1);
+	return 0;
+}
+
+static inline int diary_save(struct ontime_actor *self, void *state)
+{
+	return save_as(self, state, 0, NULL);
+}
+
+static inline int diary_restore(struct ontime_actor *self, void *state,
+				const struct ontime_snapshot *snapshot)
+{
+	if (snapshot->version > newest_version)
+		return -EPROTO;
+	memcpy(state, snapshot->data, snapshot->size);
+	return 0;
+}
+
+static inline int diary_recovered(struct ontime_actor *self, void *state)
+{
+	recoveries++;
+	return 0;
+}
+
+static inline void diary_failed(struct ontime_actor *self, void *state, int error, const char *why)
+{
+	failure = error;
+	ontime_actor_reply(self, READ, why, strlen(why) + 1);
+}
+
+static const struct ontime_behavior diary_behavior = { sizeof(diary_behavior), .state_size = 256,
+						       .receive = diary_receive };
+
+#define DIARY(...)                                                                           \
+	ONTIME_OPTS(ontime_entity, .store = store, .apply = diary_apply, .save = diary_save, \
+		    .restore = diary_restore, .recovered = diary_recovered,                  \
+		    .failed = diary_failed, __VA_ARGS__)
+
+static inline int spawn_diary(const struct ontime_entity *entity)
+{
+	applied = failure = 0;
+	return ontime_system_spawn_entity(
+		sys, ONTIME_OPTS(ontime_props, .behavior = &diary_behavior), entity, &diary);
+}
+
+/* Its answer, or "-" with none. */
+static inline const char *ask_diary(uint32_t type, const char *text)
+{
+	static char answer[ONTIME_WHY_SIZE];
+	struct ontime_msg *reply;
+
+	if (ontime_system_ask(sys, diary, type, text, strlen(text) + 1, HOUR, &reply))
+		return "-";
+	snprintf(answer, sizeof(answer), "%s", (const char *)reply->data);
+	ontime_msg_free(reply);
+	return answer;
+}
+
+#define WRITES(letters) ask_diary(WRITE, letters)
+
+/* What a new actor with that id recovers. The one before it lives on. */
+static inline const char *reopened(const char *id)
+{
+	return spawn_diary(DIARY(.id = id)) ? "refused" : ask_diary(READ, "");
+}
+
+static inline int append_row(void *into, int columns, char **values, char **names)
+{
+	for (int i = 0; i < columns; i++)
+		snprintf(strchr(into, '\0'), 300, "%s%s", *(char *)into ? i ? ":" : " " : "",
+			 values[i] ?: "NULL");
+	return 0;
+}
+
+/* Run SQL on a connection of the test's own, and return the rows or the error. */
+static inline const char *sql_in(const char *path, const char *script)
+{
+	static char rows[4096];
+	sqlite3 *db;
+
+	*rows = '\0';
+	sqlite3_open(path, &db);
+	sqlite3_busy_timeout(db, 20000);
+	if (sqlite3_exec(db, script, append_row, rows, NULL))
+		snprintf(rows, sizeof(rows), "%s", sqlite3_errmsg(db));
+	sqlite3_close(db);
+	return rows;
+}
+
+#define SQL(script) sql_in("db", script)
+
+static inline struct ontime_store_stats store_stats(void)
+{
+	struct ontime_store_stats stats = { .sz = sizeof(stats) };
+
+	ontime_store_get_stats(store, &stats);
+	return stats;
+}
+
+static inline void keep_record(void *arg, const struct ontime_record *record)
+{
+	size_t len = strlen(logged);
+
+	snprintf(logged + len, sizeof(logged) - len, "%s\n", record->text);
+}
+
+static inline void close_all(void)
+{
+	ontime_store_free(store);
+	ontime_system_free(sys);
+	store = NULL;
+	sys = NULL;
+}
+
+static inline int open_all(const struct ontime_store_opts *opts)
+{
+	close_all();
+	return ontime_system_new(ONTIME_OPTS(ontime_system_opts, .log = keep_record, .flags = ONTIME_SYSTEM_MANUAL), &sys) ?:
+		       ontime_store_new(opts, &store);
+}
+
+FIXTURE(store)
+{
+	int descriptors;
+};
+
+FIXTURE_SETUP(store)
+{
+	log_capture();
+	ASSERT_EQ(0, scratch_enter());
+	self->descriptors = count_entries("/proc/self/fd");
+	ASSERT_EQ(0, open_all(STORE_OPTS(.path = "db")));
+}
+
+FIXTURE_TEARDOWN(store)
+{
+	close_all();
+	EXPECT_EQ(self->descriptors, count_entries("/proc/self/fd"));
+	EXPECT_EQ(0, scratch_remove());
+}
+
+#endif

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Files that cannot be used, disks that fail, and the format. */
+#include "store/diary.h"
+
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+static char before[1 << 17], after[1 << 17];
+
+/* The file is refused, with this in the log, and is left as it was, with nothing beside it. */
+#define EXPECT_REFUSED(error, why, ...)                                               \
+	do {                                                                          \
+		size_t size = read_bytes("other", before, sizeof(before));            \
+		int files, lines = log_count(why);                                    \
+		close_all();                                                          \
+		files = count_entries(".");                                           \
+		EXPECT_EQ(error, open_all(STORE_OPTS(.path = "other", __VA_ARGS__))); \
+		EXPECT_EQ(lines + 1, log_count(why));                                 \
+		EXPECT_EQ(size, read_bytes("other", after, sizeof(after)));           \
+		EXPECT_EQ(0, memcmp(before, after, size));                            \
+		EXPECT_EQ(files, count_entries("."));                                 \
+	} while (0)
+
+TEST_F(store, file_that_is_not_a_journal_is_refused)
+{
+	FILE_OF("other", "\n");
+	EXPECT_REFUSED(-EMEDIUMTYPE, "other: is not a journal");
+	FILE_OF("other", "account,balance\nalice,3\n");
+	EXPECT_REFUSED(-EMEDIUMTYPE, "other: is not a journal");
+	unlink("other");
+	sql_in("other", "CREATE TABLE photos (name)");
+	EXPECT_REFUSED(-EMEDIUMTYPE, "is an SQLite file, but not a journal");
+	sql_in("other", "PRAGMA journal_mode = WAL");
+	EXPECT_REFUSED(-EMEDIUMTYPE, "is an SQLite file, but not a journal");
+	EXPECT_EQ(-EISDIR, open_all(STORE_OPTS(.path = ".")));
+	EXPECT_EQ(-EMEDIUMTYPE, open_all(STORE_OPTS(.path = "/dev/null")));
+	EXPECT_EQ(-ENOENT, open_all(STORE_OPTS(.path = "missing/db")));
+	EXPECT_EQ(-EINVAL, open_all(NULL));
+}
+
+TEST_F(store, path_is_only_ever_a_path_and_an_empty_file_is_new)
+{
+	static const char *const paths[] = { ":memory:", "file:x?mode=memory", "empty" };
+
+	FILE_OF("empty", "");
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		struct stat status;
+
+		ASSERT_EQ(0, open_all(STORE_OPTS(.path = paths[i])));
+		ASSERT_EQ(0, chdir("/"));
+		reopened("a");
+		EXPECT_STREQ("x", WRITES("x"));
+		ASSERT_EQ(0, chdir(scratch_folder()));
+		EXPECT_EQ(0, stat(paths[i], &status) ?: !status.st_size);
+	}
+}
+
+TEST_F(store, newer_format_is_refused_even_if_it_comes_while_the_file_is_open)
+{
+	reopened("a");
+	SQL("PRAGMA user_version = 2");
+	EXPECT_NE(NULL, strstr(WRITES("x"), "has format 2, but libontime-store"));
+	close_all();
+	rename("db", "other");
+	EXPECT_REFUSED(-EPROTONOSUPPORT, "has format 2");
+}
+
+TEST_F(store, read_only_file_is_refused_for_writing_but_can_be_read)
+{
+	reopened("a");
+	WRITES("x");
+	close_all();
+	rename("db", "other");
+	ASSERT_EQ(0, chmod("other", 0444) ?: chmod(".", 0777));
+	if (!getuid())
+		ASSERT_EQ(0, seteuid(65534));
+	EXPECT_REFUSED(-EROFS, "other: is read-only");
+	ASSERT_EQ(0, open_all(STORE_OPTS(.path = "other", .flags = ONTIME_STORE_READ_ONLY)));
+	EXPECT_STREQ("x", reopened("a"));
+	EXPECT_NE(NULL, strstr(WRITES("y"), "ONTIME_STORE_READ_ONLY"));
+	EXPECT_EQ(-EROFS, failure);
+	EXPECT_EQ(-ENOENT, open_all(STORE_OPTS(.path = "new", .flags = ONTIME_STORE_READ_ONLY)));
+	ASSERT_EQ(0, seteuid(getuid()));
+}
+
+TEST_F(store, locked_file_fails_a_write_after_the_timeout)
+{
+	int64_t start;
+	sqlite3 *other;
+
+	ASSERT_EQ(0, open_all(STORE_OPTS(.path = "db", .lock_timeout = MS(30))));
+	reopened("a");
+	WRITES("x");
+	sqlite3_open("db", &other);
+	ASSERT_EQ(0, sqlite3_exec(other, "BEGIN IMMEDIATE", NULL, NULL, NULL));
+	start = ontime_now();
+	EXPECT_NE(NULL, strstr(WRITES("y"), "db: another process keeps it locked"));
+	EXPECT_GE(ontime_now() - start, MS(30));
+	EXPECT_EQ(-EBUSY, failure);
+	EXPECT_STREQ("x", reopened("a"));
+
+	close_all();
+	ASSERT_EQ(0, sqlite3_exec(other, "END; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE",
+				  NULL, NULL, NULL));
+	EXPECT_EQ(-EBUSY, open_all(STORE_OPTS(.path = "db", .lock_timeout = ONTIME_NONE)));
+	sqlite3_close(other);
+	ASSERT_EQ(0, open_all(STORE_OPTS(.path = "db")));
+	EXPECT_STREQ("x", reopened("a"));
+}
+
+static atomic_int writes_left = -1, unsynced;
+
+/* This disk is full after a number of writes. */
+static ssize_t scarce_pwrite(int fd, const void *bytes, size_t size, off_t offset)
+{
+	if (writes_left >= 0 && !writes_left--) {
+		writes_left = 0;
+		errno = ENOSPC;
+		return -1;
+	}
+	unsynced = 1;
+	return pwrite(fd, bytes, size, offset);
+}
+
+/* In place of the C library's, for SQLite. */
+int fdatasync(int fildes)
+{
+	unsynced = 0;
+	return (int)syscall(SYS_fdatasync, fildes);
+}
+
+static int watch_disk(void)
+{
+	sqlite3_vfs *vfs = sqlite3_vfs_find(NULL);
+
+	return vfs->xSetSystemCall(vfs, "pwrite64", (sqlite3_syscall_ptr)scarce_pwrite);
+}
+
+TEST_F(store, disk_that_fills_at_any_point_of_a_commit_keeps_all_of_it_or_none)
+{
+	int room = 0;
+
+	ASSERT_EQ(0, watch_disk());
+	reopened("a");
+	WRITES("x");
+	for (;; room++) {
+		const char *answer;
+
+		EXPECT_STREQ("x", reopened("a"));
+		writes_left = room;
+		answer = WRITES("YZ");
+		writes_left = -1;
+		if (!failure)
+			break;
+		EXPECT_EQ(-ENOSPC, failure);
+		EXPECT_NE(NULL, strstr(answer, "db: the disk is full"));
+	}
+	EXPECT_GT(room, 4);
+	ASSERT_EQ(0, open_all(STORE_OPTS(.path = "db")));
+	EXPECT_STREQ("xYZ", reopened("a"));
+	EXPECT_STREQ("ok", SQL("PRAGMA integrity_check"));
+}
+
+TEST_F(store, file_that_could_not_be_made_for_a_full_disk_can_be_made_later)
+{
+	int room = 0, err;
+
+	ASSERT_EQ(0, watch_disk());
+	do {
+		close_all();
+		writes_left = room++;
+		err = open_all(STORE_OPTS(.path = "other"));
+		writes_left = -1;
+	} while (err == -ENOSPC);
+	EXPECT_EQ(0, err);
+	EXPECT_GT(room, 4);
+	reopened("a");
+	EXPECT_STREQ("x", WRITES("x"));
+}
+
+static int ignore_event(void *arg, sqlite3 *db, sqlite3_stmt *const *statements,
+			const struct ontime_event *event)
+{
+	return 0;
+}
+
+TEST_F(store, answer_follows_the_sync_even_between_the_commits_of_a_projection)
+{
+	struct ontime_projection *projection;
+
+	ASSERT_EQ(0, watch_disk());
+	ASSERT_EQ(0, ontime_projection_new(store,
+					   ONTIME_OPTS(ontime_projection_opts, .name = "p",
+						       .handle = ignore_event,
+						       .flags = ONTIME_PROJECTION_ON_DEMAND),
+					   &projection));
+	reopened("a");
+	for (int i = 1; i <= 3; i++) {
+		WRITES("x");
+		EXPECT_EQ(0, (int)unsynced);
+		EXPECT_EQ(i, ontime_projection_catch_up(projection, HOUR));
+		EXPECT_EQ(1, (int)unsynced);
+	}
+	ontime_projection_free(projection);
+}
+
+TEST_F(store, forked_child_is_refused)
+{
+	struct ontime_cursor *cursor;
+	int status = 1;
+
+	if (!fork())
+		syscall(SYS_exit_group, ontime_cursor_new(store, NULL, &cursor) != -ECHILD ||
+						ontime_store_free(store) != -ECHILD);
+	wait(&status);
+	EXPECT_EQ(0, status);
+}
+
+/* This file must open, whole, in every later version. Never make it anew. */
+TEST_F(store, file_of_format_1_opens_whole)
+{
+	const struct ontime_event *event;
+	struct ontime_projection *projection;
+	struct ontime_cursor *cursor;
+	char all[256] = "";
+
+	write_bytes("old", before,
+		    read_bytes(source_path("selftests/store/format-1.db"), before, sizeof(before)));
+	ASSERT_EQ(0, open_all(STORE_OPTS(.path = "old")));
+	ASSERT_EQ(0, ontime_cursor_new(store, NULL, &cursor));
+	while (ontime_cursor_next(cursor, 0, &event) > 0)
+		snprintf(strchr(all, '\0'), 64, "%d:%s:%d:%d:%.1s:%.7s ", (int)event->offset,
+			 event->entity, (int)event->seq, (int)(event->time / SEC(1)),
+			 (const char *)event->data, event->tags[0] ?: "");
+	ontime_cursor_free(cursor);
+	EXPECT_STREQ("1:plain:1:1:a: 2:plain:2:1:B:capital 3:saved:1:2:C:capital 4:saved:2:2:d: "
+		     "5:saved:3:3:e: ",
+		     all);
+	EXPECT_STREQ("aB", reopened("plain"));
+	EXPECT_STREQ("Cde", reopened("saved"));
+	EXPECT_EQ(1, applied);
+	EXPECT_STREQ("Fg", reopened("d\xc3\xa9j\xc3\xa0"));
+	EXPECT_STREQ("FgH", WRITES("H"));
+	EXPECT_EQ(0, store_stats().snapshots_skipped);
+
+	ASSERT_EQ(0, ontime_projection_new(store,
+					   ONTIME_OPTS(ontime_projection_opts, .name = "capitals",
+						       .tag = "capital", .handle = ignore_event),
+					   &projection));
+	EXPECT_EQ(8, ontime_projection_catch_up(projection, HOUR));
+	ontime_projection_free(projection);
+	EXPECT_STREQ("B C F", sql_in("old", "SELECT letter FROM seen"));
+	EXPECT_STREQ("2 3 8",
+		     sql_in("old", "SELECT offset FROM ontime_tags WHERE tag = 'capital'"));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Cursors and projections. */
+#include "store/diary.h"
+
+#define QUERY(...) ONTIME_OPTS(ontime_query, __VA_ARGS__)
+#define SEEN	   SQL("SELECT ifnull(group_concat(letter, ''), '') FROM seen")
+
+static const char *drain(struct ontime_cursor *cursor)
+{
+	static char letters[256];
+	const struct ontime_event *event;
+	int ret;
+
+	*letters = '\0';
+	while ((ret = ontime_cursor_next(cursor, 0, &event)) > 0)
+		strncat(letters, event->data, 1);
+	return strncat(letters, ret == -ETIMEDOUT ? "..." : ret ? "?" : "", 4);
+}
+
+static const char *found(const struct ontime_query *query)
+{
+	struct ontime_cursor *cursor;
+	const char *letters;
+
+	if (ontime_cursor_new(store, query, &cursor))
+		return "refused";
+	letters = drain(cursor);
+	ontime_cursor_free(cursor);
+	return letters;
+}
+
+static void write_as(const char *id, const char *letters)
+{
+	reopened(id);
+	WRITES(letters);
+}
+
+TEST_F(store, events_are_found_by_id_by_tag_and_all_from_an_offset)
+{
+	write_as("a", "aB");
+	write_as("b", "Cd");
+	write_as("a", "eF");
+	EXPECT_STREQ("aBCdeF", found(NULL));
+	EXPECT_STREQ("deF", found(QUERY(.after_offset = 3)));
+	EXPECT_STREQ("aBeF", found(QUERY(.entity = "a")));
+	EXPECT_STREQ("BeF", found(QUERY(.entity = "a", .after_seq = 1)));
+	EXPECT_STREQ("eF", found(QUERY(.entity = "a", .after_offset = 3)));
+	EXPECT_STREQ("BCF", found(QUERY(.tag = "capital")));
+	EXPECT_STREQ("CF", found(QUERY(.tag = "'; DROP TABLE ontime_tags; --", .after_offset = 2)));
+	EXPECT_STREQ("", found(QUERY(.tag = "%")));
+	EXPECT_STREQ("refused", found(QUERY(.entity = "a", .tag = "capital")));
+	EXPECT_STREQ("refused", found(QUERY(.after_seq = 1)));
+}
+
+TEST_F(store, finite_cursor_ends_where_the_journal_did_and_a_live_one_goes_on)
+{
+	struct ontime_cursor *finite, *live;
+
+	write_as("a", "ab");
+	ASSERT_EQ(0, ontime_cursor_new(store, NULL, &finite));
+	ASSERT_EQ(0, ontime_cursor_new(store, QUERY(.flags = ONTIME_QUERY_LIVE), &live));
+	WRITES("c");
+	EXPECT_STREQ("ab", drain(finite));
+	EXPECT_STREQ("abc...", drain(live));
+	WRITES("d");
+	EXPECT_STREQ("", drain(finite));
+	close_all();
+	EXPECT_STREQ("d", drain(live));
+	ontime_cursor_free(finite);
+	ontime_cursor_free(live);
+}
+
+static void *take_next(void *cursor)
+{
+	const struct ontime_event *event;
+
+	return ontime_cursor_next(cursor, ONTIME_NEVER, &event) > 0 ? (void *)event : NULL;
+}
+
+TEST_F(store, waiting_cursor_wakes_for_a_write_of_its_store_or_of_another)
+{
+	struct ontime_store *stores[2];
+
+	ASSERT_EQ(0, open_all(STORE_OPTS(.path = "db", .poll_interval = ONTIME_NEVER)));
+	ASSERT_EQ(0,
+		  ontime_store_new(STORE_OPTS(.path = "db", .poll_interval = MS(1)), &stores[1]));
+	stores[0] = store;
+	for (int i = 0; i < 2; i++) {
+		struct ontime_cursor *cursor;
+		struct ontime_event *event;
+		pthread_t thread;
+
+		ASSERT_EQ(0, ontime_cursor_new(stores[i],
+					       QUERY(.after_offset = i, .flags = ONTIME_QUERY_LIVE),
+					       &cursor));
+		pthread_create(&thread, NULL, take_next, cursor);
+		usleep(5000);
+		write_as("a", "X");
+		pthread_join(thread, (void **)&event);
+		EXPECT_EQ(i + 1, event->seq);
+		EXPECT_STREQ("capital", event->tags[0]);
+		ontime_cursor_free(cursor);
+	}
+	ontime_store_free(stores[1]);
+}
+
+static struct ontime_projection *projection;
+static _Atomic char poison;
+static const char *mischief;
+
+static int see(void *arg, sqlite3 *db, sqlite3_stmt *const *statements,
+	       const struct ontime_event *event)
+{
+	sqlite3_bind_text(statements[0], 1, event->data, 1, SQLITE_STATIC);
+	if (sqlite3_step(statements[0]) != SQLITE_DONE || *(const char *)event->data == poison)
+		return -EILSEQ;
+	if (mischief && !*mischief)
+		return (int)ontime_projection_catch_up(projection, 0);
+	return mischief && sqlite3_exec(db, mischief, NULL, NULL, NULL) == SQLITE_AUTH ? -EPERM : 0;
+}
+
+static int project(const char *tag, uint64_t flags)
+{
+	static const char *const statements[] = { "INSERT INTO seen VALUES (?)", NULL };
+
+	ontime_projection_free(projection);
+	projection = NULL;
+	return ontime_projection_new(
+		store,
+		ONTIME_OPTS(ontime_projection_opts, .name = "it's", .tag = tag,
+			    .create = "CREATE TABLE IF NOT EXISTS seen (letter)",
+			    .clear = "DROP TABLE IF EXISTS seen", .statements = statements,
+			    .handle = see, .flags = flags),
+		&projection);
+}
+
+#define ON_DEMAND ONTIME_PROJECTION_ON_DEMAND
+#define CATCH_UP  ontime_projection_catch_up(projection, HOUR)
+
+TEST_F(store, projection_follows_resumes_and_can_be_rebuilt)
+{
+	write_as("a", "aB");
+	ASSERT_EQ(0, project(NULL, 0));
+	WRITES("c");
+	EVENTUALLY(!strcmp("aBc", SEEN));
+	ASSERT_EQ(0, project(NULL, ON_DEMAND));
+	WRITES("De");
+	EXPECT_STREQ("aBc", SEEN);
+	EXPECT_EQ(5, CATCH_UP);
+	EXPECT_STREQ("aBcDe", SEEN);
+
+	EXPECT_EQ(-EINVAL, project("capital", 0));
+	EXPECT_EQ(1, log_count("has had another tag"));
+	ASSERT_EQ(0, project("capital", ONTIME_PROJECTION_REBUILD));
+	EXPECT_EQ(5, CATCH_UP);
+	EXPECT_STREQ("BD", SEEN);
+	close_all();
+	EXPECT_EQ(0, ontime_projection_free(projection));
+}
+
+TEST_F(store, handler_that_fails_moves_neither_the_model_nor_the_offset_and_is_tried_again)
+{
+	write_as("a", "abc");
+	poison = 'b';
+	ASSERT_EQ(0, project(NULL, 0));
+	EXPECT_EQ(-EILSEQ, CATCH_UP);
+	EXPECT_GT(log_count("the projection \"it's\" fails at offset 2"), 0);
+	EXPECT_STREQ("1",
+		     SQL("SELECT count(*) = (SELECT offset FROM ontime_projections) FROM seen"));
+	EXPECT_STREQ("abcd", WRITES("d"));
+	poison = '\0';
+	EVENTUALLY(!strcmp("abcd", SEEN));
+	ontime_projection_free(projection);
+}
+
+TEST_F(store, handler_cannot_end_its_transaction_or_change_the_journal)
+{
+	static const char *const refused[] = {
+		"COMMIT",
+		"DELETE FROM ONTIME_events",
+		"UPDATE ontime_projections SET offset = 9",
+		"DROP TABLE ontime_tags",
+		"ALTER TABLE ontime_events ADD x",
+		"CREATE TRIGGER t AFTER INSERT ON ontime_events BEGIN SELECT 1; END",
+		"PRAGMA user_version = 5",
+	};
+
+	write_as("a", "a");
+	ASSERT_EQ(0, project(NULL, ON_DEMAND));
+	for (size_t i = 0; i < ARRAY_SIZE(refused); i++) {
+		mischief = refused[i];
+		EXPECT_EQ(-EPERM, CATCH_UP);
+	}
+	mischief = "INSERT OR ROLLBACK INTO seen (rowid) VALUES (1)";
+	EXPECT_EQ(-ECANCELED, CATCH_UP);
+	mischief = "";
+	EXPECT_EQ(-EDEADLK, CATCH_UP);
+	EXPECT_STREQ("", SEEN);
+	mischief = "SELECT count(*) FROM ontime_events";
+	EXPECT_EQ(1, CATCH_UP);
+	ontime_projection_free(projection);
+}
+
+TEST_F(store, events_are_kept_until_every_projection_has_seen_them)
+{
+	write_as("a", "Ab");
+	ASSERT_EQ(0, project("capital", ON_DEMAND));
+	EXPECT_EQ(2, CATCH_UP);
+	WRITES("Cd");
+	ask_diary(COMPACT, "");
+	EXPECT_STREQ("Cd", found(NULL));
+	EXPECT_EQ(4, CATCH_UP);
+
+	EXPECT_EQ(-ENODATA, project("capital", ONTIME_PROJECTION_REBUILD));
+	EXPECT_STREQ("AC", SEEN);
+	ASSERT_EQ(0,
+		  project(NULL, ON_DEMAND | ONTIME_PROJECTION_REBUILD | ONTIME_PROJECTION_PARTIAL));
+	EXPECT_EQ(0, ontime_store_forget_projection(store, "it's"));
+	EXPECT_EQ(-ENOENT, ontime_store_forget_projection(store, "it's"));
+	EXPECT_EQ(-ENOENT, CATCH_UP);
+	ask_diary(COMPACT, "");
+	EXPECT_STREQ("", found(NULL));
+	EXPECT_STREQ("AbCd", reopened("a"));
+	ontime_projection_free(projection);
+}
+
+static int count_twice(void *rows, sqlite3 *db)
+{
+	sqlite3_exec(db, "SELECT count(*) FROM ontime_events", append_row, rows, NULL);
+	WRITES("b");
+	sqlite3_exec(db, "SELECT count(*) FROM ontime_events", append_row, rows, NULL);
+	return sqlite3_exec(db, "CREATE TABLE t (x)", NULL, NULL, NULL);
+}
+
+TEST_F(store, read_sees_one_moment_holds_up_no_writer_and_cannot_write)
+{
+	char rows[1024] = "";
+
+	write_as("a", "a");
+	EXPECT_EQ(SQLITE_READONLY, ontime_store_read(store, count_twice, rows));
+	EXPECT_STREQ("1 1", rows);
+	EXPECT_STREQ("ab", found(NULL));
+}
+
+TEST_HARNESS_MAIN
