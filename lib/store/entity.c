@@ -141,8 +141,8 @@ static int import(struct ontime_props *props, const struct ontime_props *given_p
 	struct ontime_entity *user = &entity->user;
 	int err = given_props && given ? 0 : -EINVAL;
 
-	err = err   ?:
-		      opts_import(props, sizeof(*props), given_props, given_props->sz,
+	if (!err)
+		err = opts_import(props, sizeof(*props), given_props, given_props->sz,
 				  "ontime_props");
 	err = err ?: opts_import(user, sizeof(*user), given, given->sz, "ontime_entity");
 	if (err)

@@ -3,8 +3,8 @@
 
 #include <ontime/actor.h>
 
-static const ontime_config_key keys[] __attribute__((unused)) = {
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+static const ontime_config_key keys[] __attribute__((unused)) = {
 	ONTIME_CONFIG_KEY("a.b", INT, "1", .help = "Help.", .flags = ONTIME_CONFIG_SECRET),
 };
 

@@ -12,7 +12,7 @@ static _Atomic int64_t *acknowledged;
 static atomic_bool is_held;
 static atomic_int handled;
 
-static int write_more(struct ontime_actor *self, void *count);
+static int write_more(struct ontime_actor *self, void *state);
 
 static int acknowledge(struct ontime_actor *self, void *count, const struct ontime_msg *msg)
 {
