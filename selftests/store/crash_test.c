@@ -163,7 +163,7 @@ static pid_t start_child(int first)
 /* Two processes share the file and the projection. Some kills come while it is being made. */
 TEST_F_TIMEOUT(store, kill_at_any_moment_loses_no_acknowledged_event_and_repeats_none, 300)
 {
-	uint64_t random = getenv("SEED") ? strtoull(getenv("SEED"), NULL, 10) : 1;
+	uint64_t random = strtoull(getenv("SEED") ?: "1", NULL, 10);
 
 	close_all();
 	share_acknowledgements();
