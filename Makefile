@@ -2,6 +2,7 @@
 #
 #   make            the libraries and the ontime command, and ontime-bench if its peers are there
 #   make demo       a replay and a latency report
+#   make demo-cluster  a server, two backends and a frontend on loopback
 #   make test       every test: plain, under ASan+UBSan and TSan, and in guests
 #   make vmtest     the tests that run in QEMU guests; or CMD='...' with FILES='...' there
 #   make kmod       the kernel module, for KDIR; also modules_install and dkms_install

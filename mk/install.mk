@@ -28,8 +28,8 @@ LIBRARY_FILES  := $(foreach name,$(ALL_LIBRARIES),pkgconfig/$(name).pc \
 		    $(addprefix lib$(name).,a so so.0 so.$(VERSION)))
 
 .PHONY: install uninstall
-install: $(LIBS) $(O)/bin/ontime $(TRACE_TOOL)
-	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/bin/ontime $(TRACE_TOOL)
+install: $(LIBS) $(O)/bin/ontime $(TRACE_TOOL) $(CLUSTER_TOOL)
+	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/bin/ontime $(TRACE_TOOL) $(CLUSTER_TOOL)
 	$(if $(TRACE_TOOL),install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/ontime' $(BPF_OBJS))
 	$(foreach name,$(LIBRARIES),$(call install_library,$(name)))
 	for header in $(PUBLIC_HEADERS); do \
@@ -38,7 +38,7 @@ install: $(LIBS) $(O)/bin/ontime $(TRACE_TOOL)
 	$(LDCONFIG)
 
 uninstall:
-	rm -f '$(DESTDIR)$(BINDIR)/ontime' '$(DESTDIR)$(BINDIR)/ontime-trace'
+	rm -f $(foreach f,ontime ontime-trace ontime-cluster,'$(DESTDIR)$(BINDIR)/$(f)')
 	rm -f $(foreach f,$(notdir $(BPF_OBJS)),'$(DESTDIR)$(LIBDIR)/ontime/$(f)')
 	rm -f $(foreach f,$(LIBRARY_FILES),'$(DESTDIR)$(LIBDIR)/$(f)')
 	rm -f $(foreach f,$(PUBLIC_HEADERS) linux/ontime.h,'$(DESTDIR)$(INCLUDEDIR)/$(f)')

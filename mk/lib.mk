@@ -14,10 +14,15 @@ SRCS_ontime-store  := $(call sources,store sqlite)
 LINKS_ontime-store := -lsqlite3 -lz
 BELOW_ontime-store := ontime-actor ontime
 
+SRCS_ontime-cluster  := $(call sources,cluster)
+LINKS_ontime-cluster := -lnats
+BELOW_ontime-cluster := ontime-actor ontime
+
 # In the order for linking. Those whose packages are missing are not made by default.
-ALL_LIBRARIES := ontime-store ontime-actor ontime
+ALL_LIBRARIES := ontime-cluster ontime-store ontime-actor ontime
 LIBRARIES     := ontime $(if $(call have,confuse.h),ontime-actor \
-		   $(if $(call have,sqlite3.h zlib.h),ontime-store))
+		   $(if $(call have,sqlite3.h zlib.h),ontime-store) \
+		   $(if $(call have,nats/nats.h),ontime-cluster))
 
 PARSE_SRCS := $(call sources,parse)
 LIB_SRCS   := $(foreach name,$(ALL_LIBRARIES),$(SRCS_$(name))) $(PARSE_SRCS)

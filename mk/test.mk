@@ -43,8 +43,13 @@ $(O)/selftests/store/%: $(O)/obj/selftests/store/%.o $(O)/lib/libontime-store.a 
 		$(O)/lib/libontime-actor.a $(TEST_SUPPORT)
 	$(call link,$(call static_links,ontime-store) $(TEST_LIBS))
 
+# These also speak the protocol themselves.
+$(O)/selftests/cluster/%: $(O)/obj/selftests/cluster/%.o $(call objects,$(SRCS_ontime-cluster)) \
+		$(O)/lib/libontime-actor.a $(TEST_SUPPORT)
+	$(call link,$(call static_links,ontime-cluster) $(TEST_LIBS))
+
 .PHONY: test test-programs test-programs-asan test-programs-tsan
-test-programs: $(addprefix $(O)/,$(TEST_NAMES)) $(O)/bin/ontime $(EXAMPLES)
+test-programs: $(addprefix $(O)/,$(TEST_NAMES)) $(O)/bin/ontime $(CLUSTER_TOOL) $(EXAMPLES)
 
 test-programs-asan: $(HARNESS)
 	@$(MAKE) --no-print-directory O=$(O)/asan SANITIZE=address,undefined test-programs

@@ -8,7 +8,14 @@ EXAMPLE_SRCS := $(wildcard examples/*.c)
 EXAMPLES     := $(EXAMPLE_SRCS:examples/%.c=$(O)/examples/%)
 ACTOR_EXAMPLES := $(addprefix $(O)/examples/,greeter company)
 
-TOOLS := $(O)/bin/ontime
+CLUSTER_SRCS := $(wildcard tools/cluster/*.c)
+CLUSTER_TOOL := $(if $(filter ontime-cluster,$(LIBRARIES)),$(O)/bin/ontime-cluster)
+
+TOOLS := $(O)/bin/ontime $(CLUSTER_TOOL)
+
+$(O)/bin/ontime-cluster: $(call objects,$(CLUSTER_SRCS) tools/common/cli.c) \
+		$(O)/lib/libontime-cluster.a $(O)/lib/libontime-actor.a $(INNER_LIB)
+	$(call link,$(call static_links,ontime-cluster) -lm)
 
 $(O)/bin/ontime: $(call objects,$(ONTIME_SRCS) $(COMMON_SRCS)) $(INNER_LIB)
 	$(call link,-lcsv -luring -lm)
@@ -56,12 +63,18 @@ $(ACTOR_EXAMPLES): $(O)/examples/%: $(O)/obj/examples/%.o $(call static_libs,ont
 $(O)/examples/ledger: $(O)/obj/examples/ledger.o $(call static_libs,ontime-store)
 	$(call link,$(call static_links,ontime-store))
 
-.PHONY: examples demo bench
+$(O)/examples/transform: $(O)/obj/examples/transform.o $(call static_libs,ontime-cluster)
+	$(call link,$(call static_links,ontime-cluster))
+
+.PHONY: examples demo demo-cluster bench
 examples: $(EXAMPLES)
 
 demo: $(O)/bin/ontime
 	$(O)/bin/ontime replay examples/deploy.csv
 	$(O)/bin/ontime latency
+
+demo-cluster: $(O)/bin/ontime-cluster $(O)/examples/transform
+	@PATH="$(abspath $(O))/bin:$(abspath $(O))/examples:$$PATH" scripts/demo-cluster.sh
 
 bench: $(O)/bin/ontime-bench $(JAVA_PEERS) $(ERLANG_PEER)
 	$(O)/bin/ontime-bench $(BENCH_ARGS)

@@ -4,7 +4,7 @@
 set -eu
 
 core='gcc libc6-dev binutils liburing-dev libcsv-dev systemtap-sdt-dev'
-layers='libconfuse-dev libsqlite3-dev zlib1g-dev'
+layers='libconfuse-dev libsqlite3-dev zlib1g-dev libnats-dev'
 bpf='clang bpftool libbpf-dev libelf-dev zlib1g-dev'
 peers='libevent-dev libev-dev libuv1-dev libsystemd-dev libglib2.0-dev libtbb-dev libcaf-dev g++ pkgconf'
 runtimes='default-jdk-headless libnetty-java erlang-base'
@@ -15,11 +15,12 @@ guests="$kbuild $bpf qemu-system-x86 busybox-static cpio jq gcc-multilib python3
 wanted="$core $layers"
 for goal; do
 	case $goal in
-	test) wanted="$wanted $peers $runtimes $harness $guests spin dkms sqlite3" ;;
+	test) wanted="$wanted $peers $runtimes $harness $guests spin dkms sqlite3 nats-server openssl" ;;
 	vmtest) wanted="$wanted $guests" ;;
 	vmtest-debug) wanted="$wanted $guests flex bison bc libelf-dev" ;;
 	lint | format) wanted="$wanted $peers $kbuild $bpf clang-format clang-tidy sparse shellcheck" ;;
-	bench | vmbench) wanted="$wanted $peers $runtimes $guests" ;;
+	bench | vmbench) wanted="$wanted $peers $runtimes $guests nats-server" ;;
+	demo-cluster) wanted="$wanted nats-server" ;;
 	trace | install) wanted="$wanted $bpf" ;;
 	kmod | modules_install) wanted="$wanted kmod" ;;
 	dkms_install) wanted="$wanted dkms" ;;

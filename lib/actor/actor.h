@@ -40,9 +40,10 @@ enum phase {
 
 /* After the public enum ontime_actor_flags. */
 enum {
-	ACTOR_BUILT_IN = 1 << 4,  /* not counted, and no events about it */
-	ACTOR_PROTECTED = 1 << 5, /* only its parent or itself can stop it */
-	ACTOR_LAST = 1 << 6,	  /* it is stopped once its siblings are gone */
+	ACTOR_BUILT_IN = 1 << 4,     /* not counted, and no events about it */
+	ACTOR_PROTECTED = 1 << 5,    /* only its parent or itself can stop it */
+	ACTOR_LAST = 1 << 6,	     /* it is stopped once its siblings are gone */
+	ACTOR_LAST_BUT_ONE = 1 << 7, /* with that: but before the others that have it */
 };
 
 enum mark {

@@ -10,9 +10,10 @@
 
 #include "base/util.h"
 
-/* Types that only the library sends. */
-#define MSG_LOG	  (ONTIME_MSG_SYSTEM + 64)
-#define MSG_WATCH (ONTIME_MSG_SYSTEM + 65) /* to a probe */
+/* Types that only the library sends. Those of libontime-cluster begin 64 higher. */
+#define MSG_PRIVATE (ONTIME_MSG_SYSTEM + 64)
+#define MSG_LOG	    MSG_PRIVATE
+#define MSG_WATCH   (MSG_PRIVATE + 1) /* to a probe */
 
 /* The last two are made ahead of time, so that no lack of memory can lose them. */
 enum envelope_kind {

@@ -212,7 +212,13 @@ static void publish_letter(struct ontime_system *system, uint32_t type, struct o
 /* An event about an event could go round for ever. */
 static bool is_reported(uint32_t type)
 {
-	return !is_own_event(type) && type != MSG_LOG && type != MSG_WATCH;
+	return !is_own_event(type) && type != ONTIME_MSG_MEMBER && type < MSG_PRIVATE;
+}
+
+static const char *brief(const struct ontime_system *system, struct ontime_ref ref,
+			 const char *path)
+{
+	return ref.node == system->node ? ontime_path_local(path) : path;
 }
 
 static void log_dead_letter(struct ontime_system *system, const struct ontime_actor *owned,
@@ -222,7 +228,7 @@ static void log_dead_letter(struct ontime_system *system, const struct ontime_ac
 	char sender[256], receiver[256];
 	bool has_sender = ontime_system_path(system, msg->sender, sender, sizeof(sender)) > 0;
 	bool is_there = ontime_system_path(system, to->ref, receiver, sizeof(receiver)) > 0;
-	const char *name = to->pattern ?: ontime_path_local(receiver);
+	const char *name = to->pattern ?: brief(system, to->ref, receiver);
 	const char *why = reason == -EAGAIN	  ? "the mailbox is full" :
 			  reason != -ENOENT	  ? strerrordesc_np(-reason) :
 			  to->ref.id && !is_there ? "the receiver has stopped" :
@@ -230,8 +236,9 @@ static void log_dead_letter(struct ontime_system *system, const struct ontime_ac
 
 	log_about(system, owned, ONTIME_LOG_INFO,
 		  "a message of type %#" PRIx32 "%s%s%s%s is lost: %s%s", msg->type,
-		  has_sender ? " from " : "", ontime_path_local(sender), *name ? " for " : "", name,
-		  why, is_last ? "; past log.dead_letters, no more are logged" : "");
+		  has_sender ? " from " : "", brief(system, msg->sender, sender),
+		  *name ? " for " : "", name, why,
+		  is_last ? "; past log.dead_letters, no more are logged" : "");
 }
 
 /* With no lock held. @owned is the recipient, if the caller is its owner. */

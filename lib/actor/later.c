@@ -15,7 +15,8 @@ static void send_now(void *arg, const struct ontime_fire *fire)
 	const struct later *later = arg;
 	struct ontime_system *system = later->system;
 
-	if (!actor_of(system, later->to))
+	if (is_remote(system, later->to) ? remote_path(system, later->to, NULL, 0) < 0 :
+					   !actor_of(system, later->to))
 		ontime_cancel(system->sched, fire->id);
 	send_or_bury(system, later->to, &later->msg);
 }

@@ -69,13 +69,26 @@ static void wind_down(struct ontime_actor *actor)
 	}
 }
 
-/* With the lock. There are at most three of the others to skip. */
+/* With the lock. There are at most four of the others to skip. */
 static bool has_ordinary_children(const struct ontime_actor *actor)
 {
 	for_each_child(child, actor)
 		if (!(child->flags & ACTOR_LAST))
 			return true;
 	return false;
+}
+
+/* With the lock. */
+static void doom_the_last(struct ontime_actor *parent)
+{
+	for_each_child(child, parent) {
+		if (child->flags & ACTOR_LAST_BUT_ONE) {
+			life_doom(child);
+			return;
+		}
+	}
+	for_each_child(child, parent)
+		life_doom(child);
 }
 
 /* Stop the children. Returns whether they are gone; if not, an order will come to look again. */
@@ -93,8 +106,7 @@ static bool clear_children(struct ontime_actor *actor)
 				life_doom(child);
 	}
 	if (!has_ordinary_children(actor))
-		for_each_child(child, actor)
-			life_doom(child);
+		doom_the_last(actor);
 	gone = list_empty(&actor->children);
 	tree_unlock(system);
 	return gone;
@@ -298,6 +310,8 @@ static int stop(struct ontime_system *system, struct ontime_ref who)
 
 	if (ontime_ref_equal(who, system->user) || ontime_ref_equal(who, system->root))
 		return ontime_system_terminate(system);
+	if (is_remote(system, who))
+		return -EREMOTE;
 	tree_lock(system);
 	actor = actor_of(system, who);
 	if (actor && actor->flags & ACTOR_PROTECTED)

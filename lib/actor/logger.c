@@ -83,7 +83,7 @@ static void admit_losses(const struct ontime_actor *self)
 {
 	struct ontime_system *system = system_of(self);
 	uint64_t lost = atomic_exchange(&system->counters[COUNT_LINES_LOST], 0);
-	char path[128], text[128];
+	char path[2 * ADDRESS_SIZE], text[128];
 
 	if (!lost)
 		return;
@@ -138,7 +138,7 @@ static bool is_level(int level)
 static struct envelope *make_line(struct ontime_system *system, const struct ontime_actor *actor,
 				  uint32_t level, const char *text)
 {
-	char root[sizeof(SCHEME) + SYSTEM_NAME_MAX + 1];
+	char root[sizeof(SCHEME) + ADDRESS_SIZE];
 	size_t path_size = actor ? path_length(actor) + 1 : sizeof(root);
 	struct envelope *envelope = envelope_new(
 		NOBODY, MSG_LOG, NULL, sizeof(struct line) + strlen(text) + 1 + path_size);
@@ -153,7 +153,7 @@ static struct envelope *make_line(struct ontime_system *system, const struct ont
 	if (actor)
 		path_write(actor, path, path_size);
 	else
-		snprintf(path, path_size, SCHEME "%s/", system->name);
+		snprintf(path, path_size, SCHEME "%s/", atomic_load(&system->address));
 	return envelope;
 }
 

@@ -29,13 +29,18 @@ int name_check(const char *name)
 	return 0;
 }
 
-size_t path_length(const struct ontime_actor *actor)
+static size_t length_with(const char *address, const struct ontime_actor *actor)
 {
-	size_t len = strlen(SCHEME) + strlen(system_of(actor)->name) + !actor->parent;
+	size_t len = strlen(SCHEME) + strlen(address) + !actor->parent;
 
 	for (; actor->parent; actor = actor->parent)
 		len += 1 + strlen(actor->name);
 	return len;
+}
+
+size_t path_length(const struct ontime_actor *actor)
+{
+	return length_with(atomic_load(&system_of(actor)->address), actor);
 }
 
 /* Write @text so that it ends at @end, as far as it is before @limit. Returns where it starts. */
@@ -51,15 +56,15 @@ static size_t put_before(char *buf, size_t limit, size_t end, const char *text)
 /* As snprintf() does, with a @size above 0. */
 void path_write(const struct ontime_actor *actor, char *buf, size_t size)
 {
-	size_t at = path_length(actor), limit = at < size ? at : size - 1;
-	const char *system = system_of(actor)->name;
+	const char *address = atomic_load(&system_of(actor)->address);
+	size_t at = length_with(address, actor), limit = at < size ? at : size - 1;
 
 	buf[limit] = '\0';
 	do {
 		at = put_before(buf, limit, put_before(buf, limit, at, actor->name), "/");
 		actor = actor->parent;
 	} while (actor && actor->parent);
-	put_before(buf, limit, put_before(buf, limit, at, system), SCHEME);
+	put_before(buf, limit, put_before(buf, limit, at, address), SCHEME);
 }
 
 int ontime_system_path(struct ontime_system *system, struct ontime_ref ref, char *buf, size_t size)
@@ -69,6 +74,8 @@ int ontime_system_path(struct ontime_system *system, struct ontime_ref ref, char
 
 	if (ret)
 		return ret;
+	if (is_remote(system, ref))
+		return remote_path(system, ref, buf, size);
 	tree_lock(system);
 	actor = actor_of(system, ref);
 	ret = actor ? (int)path_length(actor) : -ENOENT;

@@ -2,6 +2,7 @@
 /* Finding actors by path and by pattern. */
 #include <fnmatch.h>
 
+#include "actor/parcel.h"
 #include "actor/system.h"
 
 /* Each wildcard may mean a look at every actor, under the lock. */
@@ -47,17 +48,29 @@ static int pattern_check(const char *pattern, bool may_be_relative)
 	return fault ? log_refusal(-EINVAL, "the path \"%.200s\" %s", pattern ?: "", fault) : 0;
 }
 
+static bool has_address(const char *pattern, const char *address)
+{
+	size_t len = strlen(address);
+
+	return (size_t)(ontime_path_local(pattern) - pattern) == strlen(SCHEME) + len &&
+	       !strncmp(pattern + strlen(SCHEME), address, len);
+}
+
+static bool is_elsewhere(const struct ontime_system *system, const char *pattern)
+{
+	return ontime_path_local(pattern) != pattern && !has_address(pattern, system->name) &&
+	       !has_address(pattern, atomic_load(&system->address));
+}
+
 /* With the lock: where *@pattern starts from, or NULL. Moves it on to its first name. */
 static struct ontime_actor *origin(struct ontime_system *system, struct ontime_actor *base,
 				   const char **pattern)
 {
 	const char *local = ontime_path_local(*pattern);
-	size_t len = strlen(system->name);
 
 	if (local == *pattern && *local != '/')
 		return base;
-	if (local != *pattern && ((size_t)(local - *pattern) != strlen(SCHEME) + len ||
-				  strncmp(local - len, system->name, len) != 0))
+	if (is_elsewhere(system, *pattern))
 		return NULL;
 	*pattern = local + (*local == '/');
 	return actor_of(system, system->root);
@@ -88,11 +101,16 @@ int ontime_system_find(struct ontime_system *system, const char *path, struct on
 {
 	int err = ref ? system_check(system) ?: pattern_check(path, false) : -EINVAL;
 	struct ontime_actor *actor;
+	struct ontime_ref known;
 
 	if (err)
 		return err;
 	if (is_wild(path, strlen(path)))
 		return log_refusal(-EINVAL, "the path \"%.200s\" has a wildcard: select it", path);
+	if (remote_resolve(path, &known) && ontime_system_path(system, known, NULL, 0) > 0) {
+		*ref = known;
+		return 0;
+	}
 	tree_lock(system);
 	actor = origin(system, NULL, &path);
 	actor = walk(actor, &path);
@@ -207,27 +225,43 @@ static void send_to_nobody(struct ontime_system *system, const struct target *ta
 		events_undelivered(system, target, NULL, msg, -ENOENT);
 }
 
-int send_to_target(struct ontime_system *system, const struct target *target,
-		   const struct ontime_msg *msg)
+static int send_here(struct ontime_system *system, const struct target *target,
+		     const struct ontime_msg *msg)
 {
 	struct matches matches;
-	int err;
+	int err = match(system, target->base, target->pattern, &matches);
 
-	if (!target->pattern)
-		return send_to(system, target->ref, msg);
-	/* The first receiver may end the system. */
-	system_enter(system);
-	err = match(system, target->base, target->pattern, &matches);
-	if (!err && !matches.count)
-		send_to_nobody(system, target, msg);
-	else if (!err && matches.count == 1)
-		err = send_to(system, matches.refs[0], msg);
+	if (!err && matches.count <= 1)
+		err = matches.count ? send_to(system, matches.refs[0], msg) : -ENOENT;
 	else
 		for (size_t i = 0; !err && i < matches.count; i++)
 			send_or_bury(system, matches.refs[i], msg);
-	system_leave(system);
 	free(matches.refs);
 	return err;
+}
+
+int send_to_target(struct ontime_system *system, const struct target *target,
+		   const struct ontime_msg *msg)
+{
+	struct remote *remote = atomic_load(&system->remote);
+	struct ontime_ref ref = target->ref;
+	int err;
+
+	if (!target->pattern || remote_resolve(target->pattern, &ref))
+		return send_to(system, ref, msg);
+	/* The first receiver may end the system. */
+	system_enter(system);
+	streak_end();
+	if (remote && is_elsewhere(system, target->pattern)) {
+		err = pattern_check(target->pattern, false);
+		err = err ?: remote->send_path(remote, target->pattern, msg);
+	} else {
+		err = send_here(system, target, msg);
+	}
+	if (err == -ENOENT)
+		send_to_nobody(system, target, msg);
+	system_leave(system);
+	return err == -ENOENT ? 0 : err;
 }
 
 static int tell(struct ontime_system *system, struct ontime_actor *sender, const char *pattern,

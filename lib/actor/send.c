@@ -55,11 +55,18 @@ void send_insisting(struct ontime_system *system, struct ontime_ref to, struct e
 static inline int tell(struct ontime_system *system, struct ontime_ref sender, struct ontime_ref to,
 		       uint32_t type, const void *data, size_t size)
 {
-	struct envelope *envelope = envelope_new(sender, type, data, size);
 	bool ends_it = type == ONTIME_MSG_POISON_PILL || type == ONTIME_MSG_KILL;
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it is in the inbox, as a number */
-	int err = likely(envelope) ? post(system, to, envelope, ends_it) : -ENOMEM;
+	struct envelope *envelope;
+	int err;
 
+	if (is_remote(system, to)) {
+		err = remote_send(system, to,
+				  &(struct ontime_msg){ sender, data, 0, (uint32_t)size, type });
+	} else {
+		envelope = envelope_new(sender, type, data, size);
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it is in the inbox, as a number */
+		err = likely(envelope) ? post(system, to, envelope, ends_it) : -ENOMEM;
+	}
 	return err == -ENOENT ? 0 : err;
 }
 

@@ -115,7 +115,7 @@ static void dump_actor(struct text *text, const struct ontime_actor *actor)
 		text_printf(text, "%*s%s", 2 * (int)min64(actor->depth, MAX_INDENT), "",
 			    actor->name);
 	else
-		text_printf(text, SCHEME "%s/", system_of(actor)->name);
+		text_printf(text, SCHEME "%s/", atomic_load(&system_of(actor)->address));
 	text_printf(text, " %s mailbox=%" PRIu32, state_of(actor), mailbox_depth(actor));
 	if (capacity)
 		text_printf(text, "/%" PRIu32, capacity);

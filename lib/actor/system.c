@@ -71,6 +71,8 @@ static int await_end(struct ontime_system *system, int64_t timeout)
 /* Also one that is only partly made. */
 static void destroy(struct ontime_system *system)
 {
+	struct remote *remote = atomic_load(&system->remote);
+
 	if (system->root.id) {
 		ontime_system_terminate(system);
 		while (await_end(system, ONTIME_NEVER))
@@ -87,6 +89,8 @@ static void destroy(struct ontime_system *system)
 		ontime_pool_free(system->pools[i].pool);
 	ontime_sched_free(system->sched);
 
+	if (remote)
+		remote->release(remote);
 	table_destroy(system);
 	config_clear(&system->config);
 	free(system->tree.buckets);
@@ -136,6 +140,7 @@ static void init(struct ontime_system *system, const struct ontime_system_opts *
 		.dispatch_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	memcpy(system->name, opts->name, strlen(opts->name) + 1);
+	system->address = system->name;
 	system->tree.random = system->manual ? 0 : chance.k[1];
 	sip_seed_random(&system->tree.seed);
 	list_init(&system->runners);

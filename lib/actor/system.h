@@ -9,6 +9,7 @@
 #include <pthread.h>
 
 #include "actor/actor.h"
+#include "actor/remote.h"
 #include "base/fork.h"
 #include "base/siphash.h"
 #include "base/text.h"
@@ -97,6 +98,8 @@ struct ontime_system {
 	enum ontime_directive user_directive;
 	void *arg;
 	char name[SYSTEM_NAME_MAX + 1];
+	const char *_Atomic address; /* that, until it has a cluster */
+	struct remote *_Atomic remote;
 	struct ontime_config config;
 
 	_Alignas(CACHE_LINE) struct tree tree;
@@ -149,6 +152,12 @@ static inline struct ontime_actor *actor_of(const struct ontime_system *system,
 	if (unlikely(!chunk || atomic_load(&chunk[index % CHUNK_ACTORS].id) != ref.id))
 		return NULL;
 	return &chunk[index % CHUNK_ACTORS];
+}
+
+/* Might it be on another node of the system's cluster? */
+static inline bool is_remote(const struct ontime_system *system, struct ontime_ref ref)
+{
+	return unlikely(ref.node != system->node) && ref.node && atomic_load(&system->remote);
 }
 
 /* Returns the count before. */
@@ -220,6 +229,11 @@ int send_check(const struct ontime_system *system, uint32_t type, const void *da
 int send_to(struct ontime_system *system, struct ontime_ref to, const struct ontime_msg *msg);
 void send_insisting(struct ontime_system *system, struct ontime_ref to, struct envelope *envelope);
 void send_or_bury(struct ontime_system *system, struct ontime_ref to, const struct ontime_msg *msg);
+
+/* remote.c */
+int remote_send(struct ontime_system *system, struct ontime_ref to, const struct ontime_msg *msg);
+int remote_path(struct ontime_system *system, struct ontime_ref ref, char *buf, size_t size);
+bool remote_resolve(const char *path, struct ontime_ref *ref);
 
 /* select.c */
 int send_to_target(struct ontime_system *system, const struct target *target,

@@ -106,7 +106,7 @@ static inline void handle(struct turn *turn, struct envelope *envelope, ontime_r
 		conclude(turn, &msg, ret);
 	if (likely(turn->envelope))
 		envelope_free(envelope);
-	if (unlikely(actor->extras && actor->extras->silence))
+	if (unlikely(actor->extras && actor->extras->silence) && msg.type != ONTIME_MSG_IDENTIFY)
 		actor->extras->last_heard = system_now(system_of(actor));
 }
 

@@ -7,6 +7,8 @@
 struct watch {
 	struct list link; /* among the target's watchers, until it is posted; under the lock */
 	struct ontime_ref watcher;
+	struct ontime_ref local; /* the target, or its stand-in if it is on another node */
+	struct ontime_system *system;
 	bool is_posted; /* under the lock */
 	bool is_cancelled;
 	struct envelope notice; /* whose sender is the target */
@@ -64,19 +66,35 @@ bool watch_arrives(struct ontime_actor *watcher, struct envelope *notice)
 	return !watch->is_cancelled;
 }
 
+/* With the lock, for a watch that has not been posted. */
+static void dismiss_stand_in(const struct watch *watch)
+{
+	if (!ontime_ref_equal(watch->local, watch->notice.sender))
+		life_doom(actor_of(watch->system, watch->local));
+}
+
 static int attach(struct ontime_system *system, struct watch *watch)
 {
 	struct ontime_actor *target;
 	int err = 0;
 
+	if (is_remote(system, watch->local)) {
+		struct remote *remote = atomic_load(&system->remote);
+
+		err = remote->stand_in(remote, watch->notice.sender, &watch->local);
+	}
+	if (err)
+		return err;
 	tree_lock(system);
-	target = actor_of(system, watch->notice.sender);
+	target = actor_of(system, watch->local);
 	if (!target)
 		post(system, watch);
 	else if (ties_of(target))
 		list_append(&target->ties->watchers, &watch->link);
 	else
 		err = -ENOMEM;
+	if (err)
+		dismiss_stand_in(watch);
 	tree_unlock(system);
 	return err;
 }
@@ -93,6 +111,8 @@ int ontime_actor_watch(struct ontime_actor *self, struct ontime_ref other)
 		return -ENOMEM;
 	*watch = (struct watch){
 		.watcher = ref_of(self),
+		.local = other,
+		.system = system_of(self),
 		.notice = { .kind = ENVELOPE_NOTICE,
 			    .sender = other,
 			    .type = ONTIME_MSG_TERMINATED },
@@ -113,6 +133,7 @@ static void detach(void *arg)
 
 	watch->is_cancelled = true;
 	if (!watch->is_posted) {
+		dismiss_stand_in(watch);
 		list_remove(&watch->link);
 		free(watch);
 	}

@@ -39,6 +39,7 @@ ONTIME_API bool ontime_ref_equal(struct ontime_ref a, struct ontime_ref b);
 #define ONTIME_MSG_DEAD_LETTER	   (ONTIME_MSG_SYSTEM + 5) /* data: struct ontime_letter */
 #define ONTIME_MSG_UNHANDLED	   (ONTIME_MSG_SYSTEM + 6) /* data: struct ontime_letter */
 #define ONTIME_MSG_LIFECYCLE	   (ONTIME_MSG_SYSTEM + 7) /* data: struct ontime_lifecycle */
+#define ONTIME_MSG_MEMBER	   (ONTIME_MSG_SYSTEM + 8) /* data: struct ontime_member_event */
 
 /* You may send these. They wait their turn in the mailbox, and the library acts on them. */
 #define ONTIME_MSG_POISON_PILL	 (ONTIME_MSG_SYSTEM + 32) /* stop; a full mailbox takes it too */

@@ -6,6 +6,9 @@
  * actor may also use one that is relative to itself, such as "../b". In a pattern, "*" stands for
  * any part of one name and "?" for one character. A ref reaches only the actor that it was made
  * for; a path reaches whoever is there now.
+ *
+ * In a cluster an address is "ontime://cluster@node", and a tell or an ask may have "*" as the
+ * node.
  */
 #ifndef ONTIME_ACTOR_PATH_H
 #define ONTIME_ACTOR_PATH_H
@@ -15,7 +18,7 @@
 /**
  * ontime_system_path() - Write an actor's path, with its address.
  * @system: The system.
- * @ref: The actor.
+ * @ref: The actor. One on another node has a made-up name under /remote, by which it can be found.
  * @buf: Receives the path, as from snprintf().
  * @size: The size of @buf.
  *

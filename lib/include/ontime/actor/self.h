@@ -97,7 +97,7 @@ ONTIME_API int ontime_actor_failure_cause(struct ontime_actor *self);
  *        a restart, apart from those of the children that this stops.
  * @other: The actor. The notice comes after its other messages. Watching twice is as once.
  *
- * Return: 0, -ENOMEM or -EINVAL.
+ * Return: 0; -ENOSPC if a remote actor's stand-in is past actor.max_actors; -ENOMEM; or -EINVAL.
  */
 ONTIME_API int ontime_actor_watch(struct ontime_actor *self, struct ontime_ref other);
 

@@ -55,7 +55,7 @@ struct ontime_system_opts {
  * @refused: Messages, events and log lines for which a mailbox had no room.
  * @asks: Asks that are waiting for an answer now.
  * @ask_timeouts: Asks that got none in time.
- * @error: The failure of /user that ended the system, or 0.
+ * @error: The failure of /user or of its cluster that ended the system, or 0.
  */
 struct ontime_system_stats {
 	size_t sz;
@@ -124,7 +124,8 @@ ONTIME_API int ontime_system_spawn(struct ontime_system *system, const struct on
  * First its children stop. Then its stop is called, its mail goes to the dead letters, its name
  * comes free, and its watchers are told. This call waits for none of that.
  *
- * Return: 0, -EPERM for the other actors that the system begins with and for an ask, or -EINVAL.
+ * Return: 0; -EPERM for the other actors that the system begins with, and for an ask; -EREMOTE for
+ * one on another node, which takes a poison pill; or -EINVAL.
  */
 ONTIME_API int ontime_system_stop(struct ontime_system *system, struct ontime_ref who);
 

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * How libontime-cluster plugs into a system. This is not public: the two libraries are built and
+ * installed together, and its symbols have the version ONTIME_PRIVATE.
+ */
+#ifndef ACTOR_REMOTE_H
+#define ACTOR_REMOTE_H
+
+#include <ontime/actor.h>
+
+#define ADDRESS_SIZE 128
+
+/* No lock of the system's is held in any of these. */
+struct remote {
+	/* Each returns as a tell does, or -ENOENT if there is no such node. */
+	int (*send)(struct remote *remote, struct ontime_ref to, const struct ontime_msg *msg);
+	int (*send_path)(struct remote *remote, const char *pattern, const struct ontime_msg *msg);
+
+	/* Make a local actor that stops when @target does. It is stopped when the watch ends. */
+	int (*stand_in)(struct remote *remote, struct ontime_ref target, struct ontime_ref *ref);
+
+	/* Returns false if there is no such node. */
+	bool (*address_of)(struct remote *remote, uint64_t node, char address[ADDRESS_SIZE]);
+
+	/* Called as the system is freed. */
+	void (*release)(struct remote *remote);
+
+	char address[ADDRESS_SIZE]; /* "cluster@node" */
+	struct ontime_ref guardian; /* /remote, which stops after /user and before /system */
+};
+
+/* The arg of @guardian is @remote, and it may block. */
+ONTIME_API int ontime_private_attach(struct ontime_system *system, struct remote *remote,
+				     const struct ontime_behavior *guardian);
+ONTIME_API struct remote *ontime_private_remote(struct ontime_system *system);
+
+/* Under /remote, and not counted. */
+ONTIME_API int ontime_private_spawn(struct ontime_system *system, const struct ontime_props *props,
+				    struct ontime_ref *ref);
+
+/* To @to, or to @pattern if that is set. What cannot be delivered is a dead letter. */
+ONTIME_API void ontime_private_deliver(struct ontime_system *system, struct ontime_ref to,
+				       const char *pattern, const struct ontime_msg *msg);
+
+/* Even to a full mailbox. Returns 0, -ENOMEM, or -ENOENT with no dead letter. */
+ONTIME_API int ontime_private_notify(struct ontime_system *system, struct ontime_ref to,
+				     const struct ontime_msg *msg);
+
+ONTIME_API void ontime_private_bury(struct ontime_system *system, struct ontime_ref to,
+				    const struct ontime_msg *msg, int reason);
+
+/* Terminate the system, with an error for its statistics. */
+ONTIME_API void ontime_private_fail(struct ontime_system *system, int error);
+
+/* Keep the system from being freed, and let it go again. */
+ONTIME_API void ontime_private_hold(struct ontime_system *system, bool holds);
+
+#endif

@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A node has two threads. The carrier moves bytes, and never waits for an answer. The keeper
+ * connects, and does all that needs JetStream. What must not wait for either, such as fencing, is
+ * done by the pulse, a timer of the system's.
+ *
+ * Locks nest in this order: @order, the link's @io, @lock. Nothing is called under the last.
+ */
+#ifndef CLUSTER_CLUSTER_H
+#define CLUSTER_CLUSTER_H
+
+#include <errno.h>
+#include <inttypes.h>
+#include <nats/nats.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "actor/remote.h"
+#include "base/log.h"
+#include "cluster/roster.h"
+
+#define NOBODY	     ((struct ontime_ref){ 0 })
+#define SUBJECT_SIZE 128
+#define WHY_SIZE     256
+
+/* As much as a sender may write by itself. A socket that has any room takes it whole. */
+#define SMALL_MAIL ((size_t)2048)
+
+/* To the actors under /remote. */
+#define MSG_GONE    (ONTIME_MSG_SYSTEM + 128) /* its counterpart, or that one's node */
+#define MSG_WATCHED (ONTIME_MSG_SYSTEM + 129)
+
+/* The strings are the configuration's. */
+struct settings {
+	const char *name;
+	const char *const *servers;
+	const char *user, *password, *token, *credentials, *ca, *certificate, *key;
+	bool tls;
+	int64_t heartbeat, unreachable_after, fence_after, down_after, drain, leave_timeout;
+	int64_t send_buffer, replicas, snapshot_every, max_message_size;
+};
+
+/* An envelope of mail on its way out. */
+struct bundle {
+	struct bundle *next;
+	uint64_t node, number;
+	size_t size, room;
+	unsigned char bytes[];
+};
+
+/* One that has come too soon; see inbound.c. */
+struct held {
+	struct held *next;
+	natsMsg *msg;
+	uint64_t position;
+	int64_t since;
+};
+
+/* One connection after another. The keeper's, but for what says otherwise. */
+struct link {
+	pthread_mutex_t io; /* for the socket, which TLS cannot read and write at once */
+	natsConnection *connection;
+	natsSubscription *mail, *beats;
+	jsCtx *js;
+	pthread_t carrier;
+	bool has_carrier;
+	bool is_usable; /* under @io */
+	int socket;	/* our own descriptor of it, or -1; changed under the cluster's lock */
+	int kick;
+	_Atomic bool is_up, wants_write, beat_is_due;
+	_Atomic int64_t heard_at;
+	char *urls; /* each ends with a NUL, and the last with two */
+	const char *url;
+};
+
+enum state {
+	LOCAL,
+	JOINING,
+	JOINED,
+	OUT, /* for good */
+};
+
+struct subscriber {
+	struct ontime_ref ref;
+	uint32_t kinds;
+};
+
+struct ontime_cluster {
+	/* Set once. */
+	struct remote remote;
+	struct ontime_system *system;
+	unsigned int fork_depth;
+	bool is_observer;
+	struct entry self;
+	struct settings settings;
+	struct ontime_config *defaults; /* if the system's has no keys of ours */
+	struct ontime_serializer *serializers;
+	size_t nr_serializers;
+	_Atomic uint64_t names; /* made up */
+
+	struct link link;
+
+	int64_t pulse; /* its timer; set by a join */
+
+	/* The keeper's. */
+	bool has_streams;
+	uint64_t snapshot_of; /* the position of the last that it has seen */
+	uint64_t appended;    /* the position of its last record */
+	int64_t renewed_at, leaving_since;
+	int64_t measured_at, cpu_time;
+
+	/* Mail is delivered, and members change, one at a time under this. */
+	pthread_mutex_t order;
+	struct subscriber *subscribers;
+	size_t nr_subscribers;
+	struct held *held, **held_end;
+	size_t held_size;
+	bool is_current; /* it has replayed the log, so that changes are news; set under both locks
+			  */
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed; /* for callers */
+	pthread_cond_t roused;	/* for the keeper */
+	enum state state;
+	pthread_t keeper;
+	bool has_keeper, keeper_is_done, has_work;
+	bool is_ending, must_abort;
+	bool is_admitted;
+	int64_t deadline; /* of the join or the end that is under way */
+	int64_t lease_until;
+	int failure; /* of the keeper's last try, with the next */
+	char why[WHY_SIZE];
+	struct load load;
+	struct ontime_cluster_stats stats;
+
+	struct bundle *first, *last;
+	size_t max_payload;
+	bool is_tended; /* somebody will look at those */
+	bool has_heard; /* mail has come since the last was sent */
+	int64_t sent_at;
+
+	struct roster roster;
+};
+
+static inline struct ontime_cluster *cluster_of(struct remote *remote)
+{
+	return container_of(remote, struct ontime_cluster, remote);
+}
+
+static inline void cluster_lock(struct ontime_cluster *cluster)
+{
+	pthread_mutex_lock(&cluster->lock);
+}
+
+static inline void cluster_unlock(struct ontime_cluster *cluster)
+{
+	pthread_mutex_unlock(&cluster->lock);
+}
+
+/* With the lock: the member, if this node may exchange mail with it now. */
+static inline struct member *peer_of(struct ontime_cluster *cluster, uint64_t node, int64_t now)
+{
+	struct member *member = roster_find(&cluster->roster, node);
+
+	if (!cluster->is_admitted || cluster->state == OUT || now >= cluster->lease_until)
+		return NULL;
+	return member && member->entry.status != ONTIME_MEMBER_DOWN ? member : NULL;
+}
+
+static inline struct ontime_ref local_ref(const struct ontime_cluster *cluster, uint64_t id)
+{
+	return (struct ontime_ref){ cluster->self.node, id };
+}
+
+/* cluster.c */
+int cluster_check(const struct ontime_cluster *cluster);
+void cluster_count(struct ontime_cluster *cluster, uint64_t *counter, uint64_t by);
+void cluster_count_bad(struct ontime_cluster *cluster, int err);
+int cluster_refuse(struct ontime_cluster *cluster, int err, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+void cluster_expel(struct ontime_cluster *cluster, int error, const char *why);
+
+/* settings.c */
+int settings_read(struct ontime_cluster *cluster);
+
+/* join.c */
+bool join_await(struct ontime_cluster *cluster, int64_t deadline);
+void join_undo(struct ontime_cluster *cluster);
+
+/* keeper.c */
+void keeper_rouse(struct ontime_cluster *cluster);
+void *keeper_run(void *arg);
+
+/* streams.c. Each is for the keeper, and gives -EAGAIN for what may pass. */
+int streams_open(struct ontime_cluster *cluster);
+int streams_replay(struct ontime_cluster *cluster);
+int streams_append(struct ontime_cluster *cluster, const void *bytes, size_t size);
+int streams_trim(struct ontime_cluster *cluster, uint64_t first_kept);
+int streams_renew(struct ontime_cluster *cluster);
+int streams_read_lease(struct ontime_cluster *cluster, uint64_t node, uint64_t *lease);
+
+/* dial.c */
+int dial_set_servers(struct ontime_cluster *cluster, const char *servers);
+void dial_describe(const char *urls, bool all, char *buf, size_t size);
+int dial(struct ontime_cluster *cluster, int64_t timeout);
+
+/* link.c */
+void subject_of(const struct ontime_cluster *cluster, const char *kind, uint64_t node,
+		char subject[SUBJECT_SIZE]);
+int64_t link_patience(const struct ontime_cluster *cluster);
+natsStatus link_set_loop(struct ontime_cluster *cluster, natsOptions *options);
+int link_open(struct ontime_cluster *cluster, int64_t timeout);
+void link_break(struct ontime_cluster *cluster);
+void link_close(struct ontime_cluster *cluster);
+void link_kick(struct ontime_cluster *cluster);
+void link_send_now(struct ontime_cluster *cluster);
+void link_beat(struct ontime_cluster *cluster);
+
+/* outbox.c */
+int outbox_put(struct ontime_cluster *cluster, uint64_t node, const struct item *item);
+struct bundle *outbox_seal(struct ontime_cluster *cluster);
+void outbox_pop(struct ontime_cluster *cluster, int err);
+
+/* mail.c */
+int mail_set_serializers(struct ontime_cluster *cluster, const struct ontime_cluster_opts *opts);
+int mail_send(struct remote *remote, struct ontime_ref to, const struct ontime_msg *msg);
+int mail_send_path(struct remote *remote, const char *pattern, const struct ontime_msg *msg);
+void mail_deliver(struct ontime_cluster *cluster, const struct item *item);
+
+/* inbound.c. These need @order. */
+void inbound_drain(struct ontime_cluster *cluster);
+void inbound_release(struct ontime_cluster *cluster, int64_t expired);
+
+/* members.c. The first needs @order. */
+void members_announce(struct ontime_cluster *cluster, uint32_t kind, const struct member *member);
+void members_follow(struct ontime_cluster *cluster, const struct header *header, struct reader body,
+		    uint64_t at);
+void members_skip(struct ontime_cluster *cluster, uint64_t at);
+void members_are_current(struct ontime_cluster *cluster);
+void members_clear(struct ontime_cluster *cluster);
+
+/* pulse.c */
+void pulse(void *arg, const struct ontime_fire *fire);
+void pulse_measure(struct ontime_cluster *cluster);
+
+/* watch.c */
+int watch_stand_in(struct remote *remote, struct ontime_ref target, struct ontime_ref *ref);
+void watch_receive(struct ontime_cluster *cluster, const struct item *item);
+void watch_lose_node(struct ontime_cluster *cluster, uint64_t node);
+
+#endif

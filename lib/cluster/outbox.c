@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+/* Mail on its way out. What is sent to one node while the carrier is busy shares an envelope. */
+#include "cluster/cluster.h"
+
+#define LEAST_ROOM ((size_t)256)
+#define MOST_ROOM  ((size_t)32 << 10)
+
+/* A message that follows another by less than this, with nothing received, is part of a burst. */
+#define BURST_GAP ONTIME_US(100)
+
+/* With the lock. Each that fills is followed by a larger one. */
+static int open_bundle(struct ontime_cluster *cluster, struct member *member, size_t need)
+{
+	size_t room = member->open ? 4 * member->open->room : LEAST_ROOM;
+	struct bundle *bundle;
+
+	room = (size_t)min64((int64_t)room, min64(MOST_ROOM, (int64_t)cluster->max_payload));
+	room = (size_t)max64((int64_t)room, (int64_t)(HEADER_SIZE + need));
+	if (room > cluster->max_payload)
+		return -EMSGSIZE;
+	if (cluster->first &&
+	    cluster->stats.buffered + room > (uint64_t)cluster->settings.send_buffer)
+		return -EAGAIN;
+	bundle = malloc(sizeof(*bundle) + room);
+	if (!bundle)
+		return -ENOMEM;
+	*bundle = (struct bundle){ NULL, member->entry.node, ++member->sent, HEADER_SIZE, room };
+	*(cluster->first ? &cluster->last->next : &cluster->first) = bundle;
+	cluster->last = member->open = bundle;
+	cluster->stats.buffered += room;
+	return 0;
+}
+
+/* With the lock. */
+static int add(struct ontime_cluster *cluster, uint64_t node, const struct item *item, int64_t now)
+{
+	size_t need = ITEM_SIZE + item->pattern_len + item->msg.size;
+	struct member *member = peer_of(cluster, node, now);
+	int err = 0;
+
+	if (!member)
+		return -ENOENT;
+	if (!member->open || member->open->size + need > member->open->room)
+		err = open_bundle(cluster, member, need);
+	if (err)
+		return err;
+	put_item(member->open->bytes + member->open->size, item);
+	member->open->size += need;
+	cluster->stats.sent += item->kind <= TELL_PATH;
+	return 0;
+}
+
+/* Returns 0, -ENOENT if @node is no peer, -EAGAIN, -EMSGSIZE or -ENOMEM. */
+int outbox_put(struct ontime_cluster *cluster, uint64_t node, const struct item *item)
+{
+	bool is_ours = false, is_urgent = false;
+	int64_t now = ontime_now();
+	size_t max_payload;
+	int err;
+
+	cluster_lock(cluster);
+	err = add(cluster, node, item, now);
+	max_payload = cluster->max_payload;
+	if (!err) {
+		is_ours = !cluster->is_tended;
+		is_urgent = cluster->has_heard || now - cluster->sent_at > BURST_GAP;
+		cluster->is_tended = true;
+		cluster->has_heard = false;
+		cluster->sent_at = now;
+	}
+	cluster_unlock(cluster);
+
+	if (is_ours && is_urgent)
+		link_send_now(cluster);
+	else if (is_ours)
+		link_kick(cluster);
+	if (err == -EMSGSIZE)
+		return log_refusal(
+			err, "a message of %u bytes does not fit the server's max_payload, %zu",
+			item->msg.size, max_payload);
+	return err;
+}
+
+/* For whoever has the link's @io: the oldest, which then takes no more; or NULL. */
+struct bundle *outbox_seal(struct ontime_cluster *cluster)
+{
+	struct bundle *bundle;
+	struct member *member;
+
+	cluster_lock(cluster);
+	bundle = cluster->first;
+	cluster->is_tended = bundle;
+	member = bundle ? roster_find(&cluster->roster, bundle->node) : NULL;
+	if (member && member->open == bundle)
+		member->open = NULL;
+	if (bundle)
+		put_header(bundle->bytes,
+			   &(struct header){ MAIL, cluster->self.node, cluster->roster.position,
+					     bundle->number });
+	cluster_unlock(cluster);
+	return bundle;
+}
+
+static void bury(struct ontime_cluster *cluster, const struct bundle *bundle, int reason)
+{
+	struct reader body = { bundle->bytes + HEADER_SIZE, bundle->size - HEADER_SIZE, false };
+	struct item item;
+
+	while (get_item(&body, &item)) {
+		if (item.is_serialized)
+			item.msg.size = 0;
+		if (item.kind <= TELL_PATH)
+			ontime_private_bury(cluster->system,
+					    (struct ontime_ref){ bundle->node, item.to }, &item.msg,
+					    reason);
+	}
+}
+
+/* That one has been sent, or with an @err never will be. */
+void outbox_pop(struct ontime_cluster *cluster, int err)
+{
+	struct bundle *bundle;
+
+	cluster_lock(cluster);
+	bundle = cluster->first;
+	cluster->first = bundle->next;
+	cluster->stats.buffered -= bundle->room;
+	cluster_unlock(cluster);
+	if (err)
+		bury(cluster, bundle, err);
+	free(bundle);
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+/* Once a heartbeat, on the system's scheduler: all that goes by this node's own clock. */
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cluster/cluster.h"
+
+static uint64_t resident_bytes(void)
+{
+	FILE *file = fopen("/proc/self/statm", "re");
+	char line[128], *rest = NULL;
+
+	if (file && fgets(line, sizeof(line), file))
+		rest = strchr(line, ' ');
+	if (file)
+		fclose(file);
+	return rest ? strtoull(rest, NULL, 10) * (uint64_t)getpagesize() : 0;
+}
+
+/* For the keeper, as it looks at every mailbox. */
+void pulse_measure(struct ontime_cluster *cluster)
+{
+	int64_t now = ontime_now(), cpu_time = clock_read_id(CLOCK_PROCESS_CPUTIME_ID);
+	struct ontime_system_stats stats = { .sz = sizeof(stats) };
+	struct load load = { .memory = resident_bytes() };
+
+	ontime_system_get_stats(cluster->system, &stats);
+	load.actors = stats.actors;
+	load.queued = stats.queued;
+	if (cluster->measured_at)
+		load.cpu_permille = (uint64_t)((cpu_time - cluster->cpu_time) /
+					       max64((now - cluster->measured_at) / 1000, 1));
+	cluster->measured_at = now;
+	cluster->cpu_time = cpu_time;
+	cluster_lock(cluster);
+	cluster->load = load;
+	cluster_unlock(cluster);
+}
+
+/* With @order. Silence does not count for the time that this process was not running to hear. */
+static void check_members(struct ontime_cluster *cluster, int64_t now, int64_t missed)
+{
+	for (size_t i = 0; i < cluster->roster.count; i++) {
+		struct member *member = &cluster->roster.members[i], copy;
+		bool is_silent, is_news;
+
+		cluster_lock(cluster);
+		if (!member->is_unreachable)
+			member->heard_at = min64(member->heard_at + missed, now);
+		is_silent = now - member->heard_at >= cluster->settings.unreachable_after &&
+			    member->entry.node != cluster->self.node;
+		is_news = is_silent != member->is_unreachable;
+		member->is_unreachable = is_silent;
+		if (is_news) {
+			member->lease_seen_at = 0;
+			copy = *member;
+		}
+		cluster_unlock(cluster);
+		if (is_news)
+			members_announce(cluster,
+					 is_silent ? ONTIME_MEMBER_UNREACHABLE :
+						     ONTIME_MEMBER_REACHABLE,
+					 &copy);
+	}
+}
+
+static void check_lease(struct ontime_cluster *cluster, int64_t now)
+{
+	bool has_run_out;
+
+	cluster_lock(cluster);
+	has_run_out =
+		cluster->state == JOINED && !cluster->is_observer && now >= cluster->lease_until;
+	cluster_unlock(cluster);
+	if (has_run_out)
+		cluster_expel(cluster, -ENOLINK,
+			      "this node has not been acknowledged for cluster.fence_after");
+}
+
+void pulse(void *arg, const struct ontime_fire *fire)
+{
+	struct ontime_cluster *cluster = arg;
+	int64_t now = ontime_now(), missed = (int64_t)fire->missed * cluster->settings.heartbeat;
+
+	check_lease(cluster, now);
+	/* Its own beats come back, so a server that works is never silent. */
+	if (missed)
+		atomic_store(&cluster->link.heard_at, now);
+	if (now - atomic_load(&cluster->link.heard_at) > link_patience(cluster))
+		link_break(cluster);
+	link_beat(cluster);
+
+	pthread_mutex_lock(&cluster->order);
+	check_members(cluster, now, missed);
+	inbound_release(cluster, now - min64(cluster->settings.fence_after, ONTIME_SEC(60)));
+	pthread_mutex_unlock(&cluster->order);
+}

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: MIT
+/* The keys under "cluster". */
+#include <unistd.h>
+
+#include "cluster/cluster.h"
+
+static const char *check_label(const char *value)
+{
+	return !*value || is_label(value, strlen(value)) ?
+		       NULL :
+		       "is not up to 63 ASCII letters, digits, -, _ and .";
+}
+
+/* It is part of subjects, where a dot has a meaning. */
+static const char *check_name(const char *value)
+{
+	return check_label(value) || strchr(value, '.') ?
+		       "is not up to 63 ASCII letters, digits, - and _" :
+		       NULL;
+}
+
+#define KEY ONTIME_CONFIG_KEY
+
+#define SECRET	   .flags = ONTIME_CONFIG_SECRET
+#define ABOVE_ZERO .min = ONTIME_MS(1), .max = ONTIME_NEVER
+
+static const struct ontime_config_key keys[] = {
+	KEY("cluster.servers", LIST, "",
+	    "The URLs of NATS servers, in the order to try them. With none, the system stays local.",
+	    SECRET),
+	KEY("cluster.name", STRING, "", "Which cluster to join. Empty: the name of the system.",
+	    .check = check_name),
+	KEY("cluster.node", STRING, "", "The name of this node. Empty: HOST-PID.",
+	    .check = check_label),
+	KEY("cluster.roles", LIST, "", "What this node does, for routers.", .check = check_label),
+
+	KEY("cluster.heartbeat", DURATION, "1s", "How often it shows that it is alive.",
+	    .min = ONTIME_MS(1), .max = ONTIME_SEC(3600)),
+	KEY("cluster.unreachable_after", DURATION, "5s",
+	    "A member that is silent for this long is unreachable, and a server that is silent for\n"
+	    "half of it is left for the next. At least 4 heartbeats.",
+	    ABOVE_ZERO),
+	KEY("cluster.fence_after", DURATION, "15s",
+	    "This node ends if no majority of the servers has acknowledged it for this long. It must\n"
+	    "outlast their elections, which take up to 9s. At least unreachable_after; or never.",
+	    ABOVE_ZERO),
+	KEY("cluster.down_after", DURATION, "never",
+	    "A member that is silent for this long is downed, once it must have fenced itself.\n"
+	    "At least twice fence_after, such as 30s.",
+	    ABOVE_ZERO),
+	KEY("cluster.drain", DURATION, "1s",
+	    "How long this node is Leaving before its actors stop."),
+	KEY("cluster.leave_timeout", DURATION, "5s",
+	    "How long the end of the system may take to send its last mail and be Removed."),
+
+	KEY("cluster.send_buffer", SIZE, "32MiB", "How much mail may wait for the server.",
+	    .min = 4096, .max = INT64_C(1) << 40),
+	KEY("cluster.replicas", INT, "0",
+	    "Of the streams, if this node makes them. 0: 3, or 1 on a server that stands alone.",
+	    .max = 5),
+	KEY("cluster.snapshot_every", INT, "128", "After this many records, the log is trimmed.",
+	    .min = 4, .max = 1 << 20),
+
+	KEY("cluster.user", STRING, "", "For the server, with the password."),
+	KEY("cluster.password", STRING, "", SECRET),
+	KEY("cluster.token", STRING, "", "Or a token.", SECRET),
+	KEY("cluster.credentials", STRING, "", "Or the path of a .creds file."),
+	KEY("cluster.tls.required", BOOL, "false",
+	    "Refuse a server with no TLS. Any of the next three implies it, as does tls://."),
+	KEY("cluster.tls.ca", STRING, "", "A PEM file of whom to trust, beside the system's."),
+	KEY("cluster.tls.certificate", STRING, "", "A PEM file of this node's own."),
+	KEY("cluster.tls.key", STRING, "", "The PEM file of its key."),
+};
+
+int ontime_config_declare_cluster(struct ontime_config *config)
+{
+	return ontime_config_declare(config, keys, ARRAY_SIZE(keys));
+}
+
+/* NULL if it is empty. */
+static const char *text_of(const struct ontime_config *config, const char *key)
+{
+	const char *value = "";
+
+	ontime_config_get_string(config, key, &value);
+	return *value ? value : NULL;
+}
+
+static int64_t number_of(const struct ontime_config *config, const char *key)
+{
+	int64_t value = 0;
+
+	ontime_config_get_int(config, key, &value);
+	return value;
+}
+
+static void read_keys(const struct ontime_config *config, struct settings *settings)
+{
+	*settings = (struct settings){
+		.name = text_of(config, "cluster.name"),
+		.user = text_of(config, "cluster.user"),
+		.password = text_of(config, "cluster.password"),
+		.token = text_of(config, "cluster.token"),
+		.credentials = text_of(config, "cluster.credentials"),
+		.ca = text_of(config, "cluster.tls.ca"),
+		.certificate = text_of(config, "cluster.tls.certificate"),
+		.key = text_of(config, "cluster.tls.key"),
+		.heartbeat = number_of(config, "cluster.heartbeat"),
+		.unreachable_after = number_of(config, "cluster.unreachable_after"),
+		.fence_after = number_of(config, "cluster.fence_after"),
+		.down_after = number_of(config, "cluster.down_after"),
+		.drain = number_of(config, "cluster.drain"),
+		.leave_timeout = number_of(config, "cluster.leave_timeout"),
+		.send_buffer = number_of(config, "cluster.send_buffer"),
+		.replicas = number_of(config, "cluster.replicas"),
+		.snapshot_every = number_of(config, "cluster.snapshot_every"),
+	};
+	ontime_config_get_list(config, "cluster.servers", &settings->servers);
+	ontime_config_get_bool(config, "cluster.tls.required", &settings->tls);
+	settings->tls |= settings->ca || settings->certificate;
+}
+
+static const char *fault_of(const struct settings *settings)
+{
+	if (settings->unreachable_after / 4 < settings->heartbeat)
+		return "cluster.unreachable_after is less than 4 times cluster.heartbeat";
+	if (settings->fence_after < settings->unreachable_after)
+		return "cluster.fence_after is less than cluster.unreachable_after";
+	if (settings->down_after < sat_add(settings->fence_after, settings->fence_after))
+		return "cluster.down_after is less than twice cluster.fence_after";
+	if (!settings->certificate != !settings->key)
+		return "cluster.tls.certificate and cluster.tls.key need each other";
+	if (!settings->user != !settings->password)
+		return "cluster.user and cluster.password need each other";
+	return NULL;
+}
+
+static int describe_self(const struct ontime_config *config, struct entry *self)
+{
+	const char *name = text_of(config, "cluster.node"), *const * role;
+	char host[ONTIME_NODE_NAME_SIZE - 12] = "";
+
+	gethostname(host, sizeof(host) - 1);
+	if (name)
+		snprintf(self->name, sizeof(self->name), "%s", name);
+	else
+		snprintf(self->name, sizeof(self->name), "%s-%d",
+			 is_label(host, strlen(host)) ? host : "node", getpid());
+	for (ontime_config_get_list(config, "cluster.roles", &role); *role; role++) {
+		size_t len = strlen(self->roles);
+
+		if (len + 1 + strlen(*role) >= sizeof(self->roles))
+			return log_refusal(-EINVAL, "cluster.roles has more than 255 bytes in all");
+		snprintf(self->roles + len, sizeof(self->roles) - len, "%s%s", len ? "," : "",
+			 *role);
+	}
+	return 0;
+}
+
+int settings_read(struct ontime_cluster *cluster)
+{
+	const struct ontime_config *own = ontime_system_config(cluster->system), *config = own;
+	struct settings *settings = &cluster->settings;
+
+	if (!number_of(config, "cluster.heartbeat")) {
+		int err = ontime_config_new(&cluster->defaults);
+
+		err = err ?: ontime_config_declare_cluster(cluster->defaults);
+		if (err)
+			return err;
+		config = cluster->defaults;
+	}
+	read_keys(config, settings);
+	settings->name = settings->name ?: ontime_system_name(cluster->system);
+	settings->max_message_size = number_of(own, "actor.max_message_size");
+	if (fault_of(settings))
+		return log_refusal(-EINVAL, "%s", fault_of(settings));
+	cluster->self.fence_after = settings->fence_after;
+	return describe_self(config, &cluster->self);
+}

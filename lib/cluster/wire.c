@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: MIT
+#include "cluster/wire.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <string.h>
+
+#define MAGIC	0x746f /* "ot" */
+#define VERSION 1
+
+/* A name of a node or a role, which is as safe in a path as on a terminal. */
+bool is_label(const char *text, size_t len)
+{
+	static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				      "0123456789-_.";
+
+	return len && len < ONTIME_NODE_NAME_SIZE && strspn(text, allowed) >= len;
+}
+
+/* The library's other messages have data that only means something where it was made. */
+bool may_travel(uint32_t type, size_t size)
+{
+	if (type == ONTIME_MSG_ADD_ROUTEE || type == ONTIME_MSG_REMOVE_ROUTEE)
+		return size == sizeof(struct ontime_ref);
+	return type < ONTIME_MSG_SYSTEM || type == ONTIME_MSG_IDENTITY ||
+	       (type >= ONTIME_MSG_POISON_PILL && type <= ONTIME_MSG_IDENTIFY);
+}
+
+static unsigned char *put_bytes(unsigned char *at, const void *bytes, size_t size)
+{
+	return size ? mempcpy(at, bytes, size) : at;
+}
+
+static unsigned char *put(unsigned char *at, uint64_t number, size_t size)
+{
+	return put_bytes(at, &(uint64_t){ htole64(number) }, size);
+}
+
+static unsigned char *put_text(unsigned char *at, const char *text)
+{
+	return put_bytes(put(at, strlen(text), 1), text, strlen(text));
+}
+
+unsigned char *put_header(unsigned char *at, const struct header *header)
+{
+	at = put(put(put(at, MAGIC, 2), VERSION, 1), header->kind, 1);
+	return put(put(put(at, header->node, 8), header->position, 8), header->number, 8);
+}
+
+unsigned char *put_item(unsigned char *at, const struct item *item)
+{
+	at = put(put(put(at, item->kind, 1), item->is_serialized, 1), item->pattern_len, 2);
+	at = put(put(at, item->msg.type, 4), item->msg.size, 4);
+	at = put(put(put(at, item->msg.sender.node, 8), item->msg.sender.id, 8), item->to, 8);
+	return put_bytes(put_bytes(at, item->pattern, item->pattern_len), item->msg.data,
+			 item->msg.size);
+}
+
+unsigned char *put_load(unsigned char *at, const struct load *load)
+{
+	at = put(put(at, load->cpu_permille, 8), load->memory, 8);
+	return put(put(at, load->actors, 8), load->queued, 8);
+}
+
+unsigned char *put_entry(unsigned char *at, const struct entry *entry)
+{
+	at = put(put(put(at, entry->node, 8), entry->joined, 8), (uint64_t)entry->fence_after, 8);
+	return put_text(put_text(put(at, entry->status, 1), entry->name), entry->roles);
+}
+
+static const void *get_bytes(struct reader *reader, size_t size)
+{
+	reader->has_failed |= size > reader->left;
+	if (reader->has_failed)
+		return NULL;
+	reader->left -= size;
+	reader->at += size;
+	return reader->at - size;
+}
+
+static uint64_t get(struct reader *reader, size_t size)
+{
+	const void *bytes = get_bytes(reader, size);
+	uint64_t number = 0;
+
+	if (bytes)
+		memcpy(&number, bytes, size);
+	return le64toh(number);
+}
+
+static void get_text(struct reader *reader, char *text, size_t room)
+{
+	size_t len = get(reader, 1);
+	const void *bytes = get_bytes(reader, len);
+
+	reader->has_failed |= len >= room || (bytes && memchr(bytes, '\0', len));
+	memset(text, 0, room);
+	if (bytes && !reader->has_failed)
+		memcpy(text, bytes, len);
+}
+
+static bool makes_sense(const struct item *item)
+{
+	if (item->kind == TELL_PATH ? !item->pattern_len || item->pattern_len > MAX_PATTERN ||
+					      *item->pattern != '/' ||
+					      memchr(item->pattern, '\0', item->pattern_len) :
+				      item->pattern_len)
+		return false;
+	if (item->is_serialized && item->msg.type >= ONTIME_MSG_SYSTEM)
+		return false;
+	return item->kind >= TELL && item->kind <= UNWATCH &&
+	       may_travel(item->msg.type, item->msg.size);
+}
+
+bool get_item(struct reader *body, struct item *item)
+{
+	uint64_t flags;
+
+	if (!body->left)
+		return false;
+	item->kind = (enum item_kind)get(body, 1);
+	flags = get(body, 1);
+	item->is_serialized = flags;
+	item->pattern_len = get(body, 2);
+	item->msg.type = (uint32_t)get(body, 4);
+	item->msg.size = (uint32_t)get(body, 4);
+	item->msg.sender.node = get(body, 8);
+	item->msg.sender.id = get(body, 8);
+	item->msg.tag = 0;
+	item->to = get(body, 8);
+	item->pattern = get_bytes(body, item->pattern_len);
+	item->msg.data = get_bytes(body, item->msg.size);
+	body->has_failed = body->has_failed || flags > 1 || !makes_sense(item);
+	return !body->has_failed;
+}
+
+/* A later version may add figures. */
+bool get_load(struct reader *body, struct load *load)
+{
+	load->cpu_permille = get(body, 8);
+	load->memory = get(body, 8);
+	load->actors = get(body, 8);
+	load->queued = get(body, 8);
+	return !body->has_failed;
+}
+
+static bool are_roles(const char *roles)
+{
+	for (size_t len; *roles; roles += len + (roles[len] && roles[len + 1])) {
+		len = strcspn(roles, ",");
+		if (!is_label(roles, len))
+			return false;
+	}
+	return true;
+}
+
+bool get_entry(struct reader *body, struct entry *entry)
+{
+	if (!body->left)
+		return false;
+	entry->node = get(body, 8);
+	entry->joined = get(body, 8);
+	entry->fence_after = (int64_t)get(body, 8);
+	entry->status = (uint32_t)get(body, 1);
+	get_text(body, entry->name, sizeof(entry->name));
+	get_text(body, entry->roles, sizeof(entry->roles));
+	body->has_failed |= !entry->node || entry->fence_after <= 0 ||
+			    __builtin_popcount(entry->status) != 1 ||
+			    entry->status > ONTIME_MEMBER_REMOVED ||
+			    !is_label(entry->name, strlen(entry->name)) || !are_roles(entry->roles);
+	return !body->has_failed;
+}
+
+static bool is_whole(enum envelope_kind kind, struct reader body)
+{
+	struct entry entry;
+	struct item item;
+	struct load load;
+	size_t count = 0;
+
+	if (kind == BEAT)
+		return get_load(&body, &load);
+	while (kind == MAIL ? get_item(&body, &item) : get_entry(&body, &entry))
+		count++;
+	if (body.has_failed)
+		return false;
+	return kind == MAIL ? count : kind == RECORD ? count == 1 : count <= MAX_MEMBERS;
+}
+
+int wire_open(const void *bytes, size_t size, struct header *header, struct reader *body)
+{
+	uint64_t version;
+
+	*body = (struct reader){ .at = bytes, .left = size };
+	version = get(body, 2) == MAGIC ? get(body, 1) : 0;
+	if (version != VERSION)
+		return version ? -EPROTONOSUPPORT : -EBADMSG;
+	header->kind = (enum envelope_kind)get(body, 1);
+	header->node = get(body, 8);
+	header->position = get(body, 8);
+	header->number = get(body, 8);
+	if (body->has_failed || header->kind < MAIL || header->kind > SNAPSHOT)
+		return -EBADMSG;
+	return is_whole(header->kind, *body) ? 0 : -EBADMSG;
+}

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+/* The members of a cluster. Every node sees them change their status in the same order. */
+#ifndef ONTIME_CLUSTER_MEMBER_H
+#define ONTIME_CLUSTER_MEMBER_H
+
+#include <ontime/cluster/cluster.h>
+
+#define ONTIME_NODE_NAME_SIZE 64
+#define ONTIME_ROLES_SIZE     256
+
+/**
+ * enum ontime_member_kind - What has happened to a member. The first six are also its statuses.
+ * @ONTIME_MEMBER_JOINING: It is in the cluster.
+ * @ONTIME_MEMBER_UP: It takes work from routers.
+ * @ONTIME_MEMBER_LEAVING: It takes no more, and has cluster.drain to finish.
+ * @ONTIME_MEMBER_EXITING: Its actors are stopping.
+ * @ONTIME_MEMBER_DOWN: It has been thrown out, and nothing from it is received any more.
+ * @ONTIME_MEMBER_REMOVED: It is gone for good, and the watchers of its actors are told.
+ * @ONTIME_MEMBER_UNREACHABLE: This node has not heard from it for cluster.unreachable_after.
+ * @ONTIME_MEMBER_REACHABLE: It has again.
+ * @ONTIME_MEMBER_LOAD: It has published its load, as it does with each heartbeat.
+ * @ONTIME_MEMBER_CHANGES: All of those but the load.
+ */
+enum ontime_member_kind {
+	ONTIME_MEMBER_JOINING = 1 << 0,
+	ONTIME_MEMBER_UP = 1 << 1,
+	ONTIME_MEMBER_LEAVING = 1 << 2,
+	ONTIME_MEMBER_EXITING = 1 << 3,
+	ONTIME_MEMBER_DOWN = 1 << 4,
+	ONTIME_MEMBER_REMOVED = 1 << 5,
+	ONTIME_MEMBER_UNREACHABLE = 1 << 6,
+	ONTIME_MEMBER_REACHABLE = 1 << 7,
+	ONTIME_MEMBER_LOAD = 1 << 8,
+	ONTIME_MEMBER_CHANGES = (1 << 8) - 1,
+};
+
+/**
+ * enum ontime_member_flags - Flags of a member, as this node sees it.
+ * @ONTIME_MEMBER_IS_SELF: It is this node.
+ * @ONTIME_MEMBER_IS_UNREACHABLE: It is unreachable.
+ * @ONTIME_MEMBER_HAS_LOAD: A heartbeat has come, so its figures are set.
+ */
+enum ontime_member_flags {
+	ONTIME_MEMBER_IS_SELF = 1 << 0,
+	ONTIME_MEMBER_IS_UNREACHABLE = 1 << 1,
+	ONTIME_MEMBER_HAS_LOAD = 1 << 2,
+};
+
+/**
+ * struct ontime_member - One incarnation of a node.
+ * @sz: The size of this struct.
+ * @node: The incarnation, which is random, and is the node of its actors' refs.
+ * @status: An &enum ontime_member_kind.
+ * @flags: Of &enum ontime_member_flags.
+ * @name: Its cluster.node.
+ * @roles: Its cluster.roles, joined by commas.
+ * @cpu_permille: Its process's use of the CPU of late, in thousandths of one.
+ * @memory: Its process's resident bytes.
+ * @actors: How many it has.
+ * @queued: How many messages are in their mailboxes.
+ */
+struct ontime_member {
+	size_t sz;
+	uint64_t node;
+	uint32_t status, flags;
+	char name[ONTIME_NODE_NAME_SIZE];
+	char roles[ONTIME_ROLES_SIZE];
+	uint64_t cpu_permille, memory, actors, queued;
+};
+
+/**
+ * struct ontime_member_event - The data of ONTIME_MSG_MEMBER.
+ * @kind: An &enum ontime_member_kind.
+ * @reserved: Zero.
+ * @member: As it is after that.
+ */
+struct ontime_member_event {
+	uint32_t kind;
+	uint32_t reserved;
+	struct ontime_member member;
+};
+
+/**
+ * ontime_member_kind_name() - Name a status or a kind of event.
+ * @kind: An &enum ontime_member_kind.
+ *
+ * Return: Such as "Up" or "Unreachable"; "Unknown" for any other number.
+ */
+ONTIME_API const char *ontime_member_kind_name(uint32_t kind);
+
+/**
+ * ontime_member_has_role() - Tell whether a member has a role.
+ * @member: The member.
+ * @role: The role.
+ *
+ * Return: Whether it has.
+ */
+ONTIME_API bool ontime_member_has_role(const struct ontime_member *member, const char *role);
+
+/**
+ * ontime_cluster_members() - List the members, the oldest first.
+ * @cluster: The cluster.
+ * @members: Receives up to @n of them. Set the sz of the first, which is the array's stride.
+ * @n: The room in @members.
+ *
+ * Return: How many there are, or -EINVAL.
+ */
+ONTIME_API int ontime_cluster_members(struct ontime_cluster *cluster, struct ontime_member *members,
+				      size_t n);
+
+/**
+ * ontime_cluster_subscribe() - Have an actor sent the present state as events, and then each
+ * change.
+ * @cluster: The cluster.
+ * @subscriber: A local actor. These get in even if its mailbox is full.
+ * @kinds: Which, as a set of &enum ontime_member_kind. To subscribe again replaces the set.
+ *
+ * The present state is each member's status, and then whether it is unreachable.
+ *
+ * Return: 0, -ENOENT if @subscriber is gone, -ENOMEM or -EINVAL.
+ */
+ONTIME_API int ontime_cluster_subscribe(struct ontime_cluster *cluster,
+					struct ontime_ref subscriber, uint32_t kinds);
+
+/**
+ * ontime_cluster_unsubscribe() - End a subscription. Events that are in the mailbox still arrive.
+ * @cluster: The cluster.
+ * @subscriber: The actor.
+ *
+ * Return: 0, -ENOENT or -EINVAL.
+ */
+ONTIME_API int ontime_cluster_unsubscribe(struct ontime_cluster *cluster,
+					  struct ontime_ref subscriber);
+
+/**
+ * ontime_cluster_leave() - Have a member leave in good order, and wait until it is Leaving.
+ * @cluster: The cluster.
+ * @name: The member's, or NULL for this node.
+ * @timeout: How long to wait. The request stands after that, so an actor can give 0.
+ *
+ * Return: 0; -ETIMEDOUT; -ENOENT; -ENOTCONN if this node has not joined, or has left; or -EINVAL.
+ */
+ONTIME_API int ontime_cluster_leave(struct ontime_cluster *cluster, const char *name,
+				    int64_t timeout);
+
+/**
+ * ontime_cluster_down() - Throw a member out, and wait until it is Removed; or Down, if it is this
+ * one.
+ * @cluster: The cluster.
+ * @name: The member's, or NULL for this node. If it still runs, it ends as soon as it hears of
+ * this.
+ * @timeout: As for ontime_cluster_leave().
+ *
+ * Return: As ontime_cluster_leave().
+ */
+ONTIME_API int ontime_cluster_down(struct ontime_cluster *cluster, const char *name,
+				   int64_t timeout);
+
+#endif

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: MIT
+/* ontime-cluster: look at a cluster, and have members leave, without being one. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <ontime/cluster.h>
+
+#include "common/cli.h"
+
+#define MAX_MEMBERS 1024
+
+static const char help[] =
+	"Usage: ontime-cluster --servers URL[,URL]... [OPTION]... COMMAND\n"
+	"Look at a cluster of ontime's actors, or have a member leave it.\n"
+	"\n"
+	"Commands:\n"
+	"  members     list them, with their status and load; it waits for their heartbeats\n"
+	"  watch       print the members, and then each change, until interrupted\n"
+	"  leave NAME  have a member finish its work and leave\n"
+	"  down NAME   throw out a member that is dead or cut off\n"
+	"\n"
+	"Options:\n"
+	"  --servers URLS   the NATS servers, such as nats://127.0.0.1:4222\n"
+	"  --cluster NAME   which cluster (ontime)\n"
+	"  --config FILE    read keys such as cluster.password and cluster.tls.ca from a file\n"
+	"  --set KEY=VALUE  set one such key; may be repeated\n"
+	"  --timeout TIME   how long to wait for the servers (5s)\n"
+	"  --json           print JSON; for watch, an object on each line\n"
+	"  --help, --version\n"
+	"\n"
+	"It also reads NATS_URL, NATS_USER, NATS_PASSWORD and NATS_TOKEN.\n"
+	"\n"
+	"Example: ontime-cluster --servers nats://127.0.0.1:4222 down backend-2\n";
+
+static bool json;
+static int64_t timeout = ONTIME_SEC(5);
+
+/* The library lets only letters, digits and "-_." into a name or a role, so none needs escaping. */
+static void print_json(const struct ontime_member *member)
+{
+	const char *role = member->roles;
+
+	printf("\"name\":\"%s\",\"incarnation\":\"%016" PRIx64
+	       "\",\"status\":\"%s\",\"reachable\":%s,"
+	       "\"roles\":[",
+	       member->name, member->node, ontime_member_kind_name(member->status),
+	       member->flags & ONTIME_MEMBER_IS_UNREACHABLE ? "false" : "true");
+	for (int len; *role; role += len + !!role[len]) {
+		len = (int)strcspn(role, ",");
+		printf("%s\"%.*s\"", role == member->roles ? "" : ",", len, role);
+	}
+	if (member->flags & ONTIME_MEMBER_HAS_LOAD)
+		printf("],\"load\":{\"cpu_percent\":%.1f,\"memory_bytes\":%" PRIu64
+		       ",\"actors\":%" PRIu64 ",\"queued\":%" PRIu64 "}",
+		       (double)member->cpu_permille / 10, member->memory, member->actors,
+		       member->queued);
+	else
+		printf("],\"load\":null");
+}
+
+static void print_table(const struct ontime_member *members, int count)
+{
+	int width = (int)strlen("NAME");
+
+	for (int i = 0; i < count; i++)
+		width = (int)max64(width, (int64_t)strlen(members[i].name));
+	printf("%-*s  STATUS   REACHABLE     CPU    MEMORY   ACTORS   QUEUED  ROLES\n", width,
+	       "NAME");
+	for (const struct ontime_member *member = members; member < members + count; member++) {
+		printf("%-*s  %-9s%-9s", width, member->name,
+		       ontime_member_kind_name(member->status),
+		       member->flags & ONTIME_MEMBER_IS_UNREACHABLE ? "no" : "yes");
+		if (member->flags & ONTIME_MEMBER_HAS_LOAD)
+			printf("%7.1f%%%6" PRIu64 " MiB%9" PRIu64 "%9" PRIu64,
+			       (double)member->cpu_permille / 10, member->memory >> 20,
+			       member->actors, member->queued);
+		else
+			printf("%8s%10s%9s%9s", "-", "-", "-", "-");
+		printf("  %s\n", *member->roles ? member->roles : "-");
+	}
+}
+
+/* Until a member has been heard or has been silent for long enough, there is no telling. */
+static int list_members(struct ontime_cluster *cluster)
+{
+	static struct ontime_member members[MAX_MEMBERS] = { { .sz = sizeof(*members) } };
+	int count, known;
+
+	for (;; usleep(10000)) {
+		count = ontime_cluster_members(cluster, members, MAX_MEMBERS);
+		for (known = 0; known < count && members[known].flags; known++)
+			continue;
+		if (known == count)
+			break;
+		progress("waiting for a heartbeat of %s", members[known].name);
+	}
+	progress_end();
+	if (!json) {
+		print_table(members, count);
+		return 0;
+	}
+	printf("{\"members\":[");
+	for (int i = 0; i < count; i++) {
+		printf("%s\n{", i ? "," : "");
+		print_json(&members[i]);
+		printf("}");
+	}
+	printf("]}\n");
+	return 0;
+}
+
+static int print_event(struct ontime_actor *self, void *state, const struct ontime_msg *msg)
+{
+	const struct ontime_member_event *event = msg->data;
+	const char *kind = ontime_member_kind_name(event->kind);
+	char stamp[32];
+	struct tm tm;
+
+	strftime(stamp, sizeof(stamp), "%Y-%m-%dT%H:%M:%SZ",
+		 gmtime_r(&(time_t){ time(NULL) }, &tm));
+	if (json) {
+		printf("{\"time\":\"%s\",\"event\":\"%s\",", stamp, kind);
+		print_json(&event->member);
+		printf("}\n");
+	} else {
+		printf("%s %s %s\n", stamp, event->member.name, kind);
+	}
+	if (fflush(stdout))
+		die("cannot write: %s", strerror(errno));
+	return 0;
+}
+
+static int watch(struct ontime_system *system, struct ontime_cluster *cluster)
+{
+	static const struct ontime_behavior printer = { .sz = sizeof(printer),
+							.receive = print_event };
+	struct ontime_ref ref;
+	int err =
+		ontime_system_spawn(system, ONTIME_OPTS(ontime_props, .behavior = &printer), &ref);
+
+	err = err ?: ontime_cluster_subscribe(cluster, ref, ONTIME_MEMBER_CHANGES);
+	return err ?: ontime_system_wait(system, ONTIME_NEVER);
+}
+
+static int dismiss(struct ontime_cluster *cluster, const char *command, const char *name)
+{
+	bool downs = !strcmp(command, "down");
+	int err = (downs ? ontime_cluster_down : ontime_cluster_leave)(cluster, name, timeout);
+
+	if (err == -ENOENT)
+		die("there is no member \"%s\"; the command members lists them", name);
+	if (err == -ETIMEDOUT)
+		die("the servers have not confirmed it in time; it may yet take effect");
+	if (!err)
+		printf(json ? "{\"name\":\"%s\",\"status\":\"%s\"}\n" : "%s %s\n", name,
+		       downs ? "Removed" : "Leaving");
+	return err;
+}
+
+static void check(const struct ontime_config *config, int err)
+{
+	if (err)
+		die_usage("%s", ontime_config_error(config));
+}
+
+static void set(struct ontime_config *config, const char *key, const char *value)
+{
+	char *setting = NULL;
+
+	must(asprintf(&setting, "%s=%s", key, value) < 0 ? NULL : setting);
+	check(config, ontime_config_set(config, setting));
+	free(setting);
+}
+
+static void read_options(int argc, char **argv, struct ontime_config *config)
+{
+	static const struct option options[] = {
+		{ "servers", required_argument, NULL, 's' },
+		{ "cluster", required_argument, NULL, 'n' },
+		{ "config", required_argument, NULL, 'c' },
+		{ "set", required_argument, NULL, 'k' },
+		{ "timeout", required_argument, NULL, 't' },
+		{ "json", no_argument, NULL, 'j' },
+		CLI_COMMON_OPTIONS,
+	};
+	static const char *const variables[][2] = { { "NATS_URL", "cluster.servers" },
+						    { "NATS_USER", "cluster.user" },
+						    { "NATS_PASSWORD", "cluster.password" },
+						    { "NATS_TOKEN", "cluster.token" } };
+	const char *const *servers;
+	int option;
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+		if (getenv(variables[i][0]))
+			set(config, variables[i][1], getenv(variables[i][0]));
+	while ((option = cli_option(argc, argv, options, help)) != -1) {
+		if (option == 's' || option == 'n')
+			set(config, option == 's' ? "cluster.servers" : "cluster.name", optarg);
+		else if (option == 'c')
+			check(config, ontime_config_load(config, optarg));
+		else if (option == 'k')
+			check(config, ontime_config_set(config, optarg));
+		else if (option == 't')
+			timeout = cli_duration("--timeout", optarg, 0);
+		else
+			json = true;
+	}
+	if (ontime_config_get_list(config, "cluster.servers", &servers) < 1)
+		die_usage("say where the cluster is, with --servers");
+}
+
+static void check_command(int count, char **words)
+{
+	bool takes_name = count && (!strcmp(*words, "leave") || !strcmp(*words, "down"));
+
+	if (!count)
+		die_usage("give a command");
+	if (!takes_name && strcmp(*words, "members") != 0 && strcmp(*words, "watch") != 0)
+		die_usage("there is no command \"%s\"", *words);
+	if (count != 1 + takes_name)
+		die_usage("%s takes %s", *words, takes_name ? "one name" : "no more");
+}
+
+static void show_record(void *arg, const struct ontime_record *record)
+{
+	if (record->level == ONTIME_LOG_ERROR || strstr(record->text, "server"))
+		note("%s", record->text);
+}
+
+int main(int argc, char **argv)
+{
+	struct ontime_cluster *cluster = NULL;
+	struct ontime_system *system = NULL;
+	struct ontime_config *config;
+	int err;
+
+	cli_command = "ontime-cluster";
+	cli_show_library_errors();
+	if (ontime_config_new(&config) || ontime_config_declare_cluster(config))
+		die("out of memory");
+	read_options(argc, argv, config);
+	check_command(argc - optind, argv + optind);
+
+	err = ontime_system_new(
+		ONTIME_OPTS(ontime_system_opts, .config = config, .log = show_record), &system);
+	ontime_config_free(config);
+	if (!err)
+		err = ontime_cluster_new(
+			system, ONTIME_OPTS(ontime_cluster_opts, .flags = ONTIME_CLUSTER_OBSERVER),
+			&cluster);
+	err = err ?: ontime_cluster_join(cluster, NULL, timeout);
+	if (!err && argv[optind + 1])
+		err = dismiss(cluster, argv[optind], argv[optind + 1]);
+	else if (!err)
+		err = strcmp(argv[optind], "watch") ? list_members(cluster) :
+						      watch(system, cluster);
+	ontime_system_free(system);
+	return err ? EXIT_FAILURE : cli_finish();
+}
