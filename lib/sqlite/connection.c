@@ -40,6 +40,14 @@ static int authorize(void *arg, int action, const char *first, const char *secon
 	return SQLITE_OK;
 }
 
+/* After SQLite has rolled back by itself, each further statement of a handler would commit. */
+static int refuse_commit(void *arg)
+{
+	const struct connection *connection = arg;
+
+	return connection->is_lent;
+}
+
 int sql_connect(struct sql_journal *journal, int flags, char *why, struct connection **made)
 {
 	struct connection *connection = calloc(1, sizeof(*connection));
@@ -58,6 +66,7 @@ int sql_connect(struct sql_journal *journal, int flags, char *why, struct connec
 	}
 	sqlite3_busy_handler(connection->db, wait_for_lock, connection);
 	sqlite3_set_authorizer(connection->db, authorize, connection);
+	sqlite3_commit_hook(connection->db, refuse_commit, connection);
 	sqlite3_db_config(connection->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
 	*made = connection;
 	return 0;

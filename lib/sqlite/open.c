@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Opening the file. Nothing is written until it is known to be a journal, or empty. */
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -52,14 +53,28 @@ static struct sql_journal *journal_new(const struct ontime_store_opts *opts)
 	return journal;
 }
 
+static int check_folder(const struct sql_journal *journal, char *why)
+{
+	char folder[PATH_MAX];
+
+	snprintf(folder, sizeof(folder), "%.*s/",
+		 (int)(strrchr(journal->path, '/') - journal->path), journal->path);
+	if (!faccessat(AT_FDCWD, folder, W_OK, AT_EACCESS))
+		return 0;
+	return sql_refuse(journal, why, errno == EACCES ? -EROFS : -errno,
+			  "cannot be made in its folder: %s", reason(-errno, ""));
+}
+
 /* With no open(): closing a descriptor would drop the locks of the process's other stores. */
 static int check_file(const struct sql_journal *journal, bool writes, char *why)
 {
 	struct stat status;
 
+	if (strchr(journal->path, '\0')[-1] == '/')
+		return sql_refuse(journal, why, -EISDIR, "is a folder, and not a file");
 	if (stat(journal->path, &status))
 		return errno == ENOENT && writes ?
-			       0 :
+			       check_folder(journal, why) :
 			       sql_refuse(journal, why, -errno, "%s", reason(-errno, ""));
 	/* SQLite would take one byte for none, and overwrite it. */
 	if (!S_ISREG(status.st_mode) || status.st_size == 1)
@@ -105,6 +120,15 @@ static int use_log(struct connection *writer)
 	}
 }
 
+/* A reader leaves one behind, with the mode that the file had then. */
+static bool has_read_only_index(sqlite3 *db)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s-shm", sqlite3_db_filename(db, "main"));
+	return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) && errno == EACCES;
+}
+
 static int open_to_write(struct sql_journal *journal, char *why)
 {
 	int needed, err = sql_connect(journal, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, why,
@@ -114,6 +138,8 @@ static int open_to_write(struct sql_journal *journal, char *why)
 		return err;
 	if (sqlite3_db_readonly(journal->writer->db, "main"))
 		return sql_refuse(journal, why, -EROFS, "is read-only");
+	if (has_read_only_index(journal->writer->db))
+		return sql_refuse(journal, why, -EROFS, "its -shm file is read-only");
 	needed = inspect(journal->writer);
 	err = needed < 0 ? needed : sql_exec(journal->writer, SETTINGS) ?: use_log(journal->writer);
 	if (err || !needed)

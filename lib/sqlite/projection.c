@@ -161,7 +161,7 @@ static void *follow(void *arg)
 	}
 }
 
-/* Find where it left off, or else make sure that it can begin. */
+/* Find where it left off; or else make sure that it can begin, and return 1. */
 static int enrol(const struct ontime_projection *projection)
 {
 	struct connection *writer = projection->journal->writer;
@@ -181,7 +181,24 @@ static int enrol(const struct ontime_projection *projection)
 		return refuse(
 			projection, -ENODATA,
 			"would miss events that have been deleted; see ONTIME_PROJECTION_PARTIAL");
-	return (int)ret ?: write_offset(projection, 0);
+	return (int)ret ?: write_offset(projection, 0) ?: 1;
+}
+
+static int prepare(struct ontime_projection *projection, size_t nth)
+{
+	struct connection *writer = projection->journal->writer;
+	sqlite3_stmt *second;
+	const char *rest;
+	bool has_second;
+
+	if (sqlite3_prepare_v3(writer->db, projection->opts.statements[nth], -1,
+			       SQLITE_PREPARE_PERSISTENT, &projection->statements[nth], &rest))
+		return sql_error(writer);
+	has_second = sqlite3_prepare_v2(writer->db, rest, -1, &second, NULL) || second;
+	sqlite3_finalize(second);
+	if (has_second || !projection->statements[nth])
+		return refuse(projection, -EINVAL, "needs one statement in each of its statements");
+	return 0;
 }
 
 /* In a transaction. */
@@ -192,13 +209,11 @@ static int set_up(struct ontime_projection *projection)
 	int err = enrol(projection);
 
 	writer->is_lent = true;
-	if (!err && opts->flags & ONTIME_PROJECTION_REBUILD)
+	if (err > 0)
 		err = sql_exec(writer, opts->clear);
 	err = err ?: sql_exec(writer, opts->create);
 	for (size_t i = 0; i < projection->nr_statements && !err; i++)
-		if (sqlite3_prepare_v3(writer->db, opts->statements[i], -1,
-				       SQLITE_PREPARE_PERSISTENT, &projection->statements[i], NULL))
-			err = sql_error(writer);
+		err = prepare(projection, i);
 	return err;
 }
 

@@ -12,6 +12,8 @@ static int start(struct ontime_actor *self, void *state, void *arg)
 	struct entity *entity = arg;
 	int err;
 
+	if (entity != container_of(ontime_actor_behavior(self), struct entity, behavior))
+		return log_refusal(-EINVAL, "an entity's own behavior cannot make another actor");
 	entity->seq = entity->snapshot_seq = 0;
 	entity->may_write = false;
 	entity->is_manual = !ontime_system_pool(ontime_actor_system(self), NULL);
@@ -124,8 +126,8 @@ static void release(void *arg)
 
 static const char *fault_of(const struct ontime_props *props, const struct ontime_entity *user)
 {
-	if (!props->behavior || props->router)
-		return "needs props with a behavior and no router";
+	if (!props->behavior || props->router || props->behavior->start == start)
+		return "needs props with a behavior of yours, and no router";
 	if (!user->store || !user->apply)
 		return "store or apply is not set";
 	if (!is_id(user->id))

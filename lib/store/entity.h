@@ -20,6 +20,7 @@ struct entity {
 	int64_t seq, snapshot_seq;
 	bool may_write;
 	bool is_manual;
+	bool is_periodic;	 /* the write is a snapshot of its save, and no command's */
 	ontime_receive_fn *then; /* of the write that is under way */
 	struct request *request;
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "store/page.h"
 
+#include "base/opts.h"
+
 /* Pages double, so that many small readers take little memory and a large one few reads. */
 #define LEAST_SIZE ((size_t)4 << 10)
 #define MOST_SIZE  ((size_t)512 << 10)
@@ -75,8 +77,18 @@ void page_put(struct page *page, const struct ontime_event *event)
 int page_add(void *arg, const struct ontime_event *event)
 {
 	struct page *page = arg;
-	size_t need = page_room_for(event);
+	struct ontime_event ours;
+	size_t need;
 
+	/* From a journal that was built against another version. */
+	if (unlikely(event->sz != sizeof(ours))) {
+		int err = opts_import(&ours, sizeof(ours), event, event->sz, "ontime_event");
+
+		if (err)
+			return err;
+		event = &ours;
+	}
+	need = page_room_for(event);
 	if (need > page->room && page->count) {
 		page->is_full = true;
 		return 1;

@@ -36,9 +36,24 @@ static void save_if_due(struct ontime_actor *self, void *state, struct entity *e
 	if (!every || entity->seq - entity->snapshot_seq < every || entity->request)
 		return;
 	err = entity->user.save(self, state);
+	entity->is_periodic = entity->request && entity->request->write.snapshot;
 	if (err < 0 && err != -ESHUTDOWN && err != -EALREADY)
 		ontime_actor_log(self, ONTIME_LOG_WARNING, "cannot take a snapshot: %s",
 				 reason(err, ""));
+}
+
+/* Its command has been answered, and its state is not behind the journal. */
+static int go_without_snapshot(struct ontime_actor *self, struct entity *entity)
+{
+	struct ontime_store *store = entity->user.store;
+
+	store_count(store, &store->stats.failures, 1);
+	ontime_actor_log(self, ONTIME_LOG_WARNING, "cannot take a snapshot: %s",
+			 reason(entity->error, entity->why ?: ""));
+	free(entity->why);
+	entity->why = NULL;
+	entity->may_write = true;
+	return 0;
 }
 
 static int go_on(struct ontime_actor *self, void *state, const struct ontime_msg *msg, void *arg)
@@ -50,6 +65,8 @@ static int go_on(struct ontime_actor *self, void *state, const struct ontime_msg
 	if (write->snapshot)
 		entity->snapshot_seq = entity->seq;
 	drop(entity);
+	if (ret && entity->is_periodic)
+		return go_without_snapshot(self, entity);
 	if (ret)
 		return entity_fail(self, state, entity, "persist");
 	entity->may_write = true;
@@ -91,6 +108,7 @@ static int pause_for(struct ontime_actor *self, struct entity *entity, struct re
 	request->owner = entity;
 	entity->request = request;
 	entity->then = then;
+	entity->is_periodic = false;
 	return 0;
 }
 
@@ -117,6 +135,8 @@ int ontime_entity_snapshot(struct ontime_actor *self, const struct ontime_snapsh
 	struct entity *entity;
 	int err = prepare(self, &entity, &last);
 
+	if (!err && !entity->user.restore)
+		return log_refusal(-EINVAL, "%s: a snapshot needs restore", entity->id);
 	err = err ?: request_of_snapshot(snapshot, &last, &request);
 	return err ?: pause_for(self, entity, request, then);
 }

@@ -3,6 +3,7 @@
  */
 #include <inttypes.h>
 
+#include "base/opts.h"
 #include "store/entity.h"
 #include "store/page.h"
 
@@ -17,14 +18,16 @@ struct recovery {
 static int keep_snapshot(void *arg, const struct ontime_snapshot *snapshot)
 {
 	struct recovery *recovery = arg;
-	void *copy = malloc(snapshot->size + 1);
+	int err = opts_import(&recovery->snapshot, sizeof(*snapshot), snapshot, snapshot->sz,
+			      "ontime_snapshot");
+	void *copy = err ? NULL : malloc(snapshot->size + 1);
 
+	recovery->snapshot.data = copy;
 	if (!copy)
-		return -ENOMEM;
+		return err ?: -ENOMEM;
+	if (snapshot->size)
+		memcpy(copy, snapshot->data, snapshot->size);
 	recovery->newest = max64(recovery->newest, snapshot->seq);
-	recovery->snapshot = *snapshot;
-	recovery->snapshot.data =
-		snapshot->size ? memcpy(copy, snapshot->data, snapshot->size) : copy;
 	return 0;
 }
 
@@ -32,6 +35,16 @@ static void forget_snapshot(struct recovery *recovery)
 {
 	free((void *)recovery->snapshot.data);
 	recovery->snapshot = (struct ontime_snapshot){ 0 };
+}
+
+static int note_snapshot(void *arg, const struct ontime_snapshot *snapshot)
+{
+	struct recovery *recovery = arg;
+
+	/* It may have deleted events before they were read, and another read will tell. */
+	recovery->page.is_full = snapshot->seq > recovery->newest;
+	recovery->newest = max64(recovery->newest, snapshot->seq);
+	return 0;
 }
 
 static void fetch(void *arg)
@@ -50,6 +63,8 @@ static void fetch(void *arg)
 		forget_snapshot(recovery);
 	query.after_seq = recovery->snapshot.data ? recovery->snapshot.seq : entity->seq;
 	err = err ?: page_read(&recovery->page, journal, &query, why);
+	if (!err && !recovery->page.is_full)
+		err = journal->load(journal, entity->id, INT64_MAX, note_snapshot, recovery, why);
 	entity_end(entity, err, why);
 }
 

@@ -352,4 +352,39 @@ TEST_F(store, lack_of_memory_or_threads_loses_nothing_that_was_acknowledged)
 	EXPECT_GT(nth, 20);
 }
 
+TEST_F(store, recovery_that_a_deletion_overtakes_fails_and_gives_no_earlier_state)
+{
+	char more_than_a_page[61] = "";
+	struct ontime_ref old;
+
+	reopened("a");
+	WRITES(memset(more_than_a_page, 'x', 60));
+	old = diary;
+	ASSERT_EQ(0, spawn_diary(DIARY(.id = "a")));
+	ontime_system_tell(sys, old, COMPACT, NULL, 0);
+	EXPECT_STREQ("-", ask_diary(READ, ""));
+	EXPECT_EQ(-ENODATA, failure);
+	EXPECT_STREQ(more_than_a_page, reopened("a"));
+}
+
+TEST_F(store, failure_of_a_periodic_snapshot_is_not_put_down_to_the_command)
+{
+	SQL("CREATE TRIGGER t BEFORE INSERT ON ontime_snapshots BEGIN SELECT raise(FAIL, 'no'); END");
+	ASSERT_EQ(0, spawn_diary(DIARY(.id = "a", .snapshot_every = 1)));
+	EXPECT_STREQ("x", WRITES("x"));
+	EXPECT_STREQ("xy", WRITES("y"));
+	EXPECT_EQ(0, failure);
+	EXPECT_NE(NULL, strstr(logged, "cannot take a snapshot: "));
+	EXPECT_NE(NULL, strstr(ask_diary(SAVE, ""), "db: no"));
+}
+
+TEST_F(store, entity_that_cannot_restore_cannot_delete_its_events)
+{
+	ASSERT_EQ(0, spawn_diary(ONTIME_OPTS(ontime_entity, .store = store, .id = "a",
+					     .apply = diary_apply)));
+	WRITES("x");
+	EXPECT_STREQ("-", ask_diary(COMPACT, ""));
+	EXPECT_STREQ("x", SQL("SELECT data FROM ontime_events"));
+}
+
 TEST_HARNESS_MAIN

@@ -33,6 +33,7 @@ TEST_F(store, file_that_is_not_a_journal_is_refused)
 	EXPECT_REFUSED(-EMEDIUMTYPE, "is an SQLite file, but not a journal");
 	sql_in("other", "PRAGMA journal_mode = WAL");
 	EXPECT_REFUSED(-EMEDIUMTYPE, "is an SQLite file, but not a journal");
+	EXPECT_EQ(-EISDIR, open_all(STORE_OPTS(.path = "new/")));
 	EXPECT_EQ(-EISDIR, open_all(STORE_OPTS(.path = ".")));
 	EXPECT_EQ(-EMEDIUMTYPE, open_all(STORE_OPTS(.path = "/dev/null")));
 	EXPECT_EQ(-ENOENT, open_all(STORE_OPTS(.path = "missing/db")));
@@ -81,6 +82,10 @@ TEST_F(store, read_only_file_is_refused_for_writing_but_can_be_read)
 	EXPECT_NE(NULL, strstr(WRITES("y"), "ONTIME_STORE_READ_ONLY"));
 	EXPECT_EQ(-EROFS, failure);
 	EXPECT_EQ(-ENOENT, open_all(STORE_OPTS(.path = "new", .flags = ONTIME_STORE_READ_ONLY)));
+	ASSERT_EQ(0, seteuid(getuid()) ?: chmod("other", 0666));
+	if (!getuid())
+		ASSERT_EQ(0, seteuid(65534));
+	EXPECT_REFUSED(-EROFS, "other: its -shm file is read-only");
 	ASSERT_EQ(0, seteuid(getuid()));
 }
 

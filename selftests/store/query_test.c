@@ -220,6 +220,9 @@ TEST_F(store, events_are_kept_until_every_projection_has_seen_them)
 	EXPECT_EQ(-ENOENT, CATCH_UP);
 	ask_diary(COMPACT, "");
 	EXPECT_STREQ("", found(NULL));
+	SQL("INSERT INTO seen VALUES ('x')");
+	ASSERT_EQ(0, project(NULL, ONTIME_PROJECTION_PARTIAL));
+	EXPECT_STREQ("", SEEN);
 	EXPECT_STREQ("AbCd", reopened("a"));
 	ontime_projection_free(projection);
 }
@@ -240,6 +243,48 @@ TEST_F(store, read_sees_one_moment_holds_up_no_writer_and_cannot_write)
 	EXPECT_EQ(SQLITE_READONLY, ontime_store_read(store, count_twice, rows));
 	EXPECT_STREQ("1 1", rows);
 	EXPECT_STREQ("ab", found(NULL));
+}
+
+static int go_on_regardless(void *arg, sqlite3 *db, sqlite3_stmt *const *statements,
+			    const struct ontime_event *event)
+{
+	sqlite3_exec(db, "INSERT INTO once VALUES (1), (1)", NULL, NULL, NULL);
+	return sqlite3_exec(db, "INSERT INTO seen VALUES ('x')", NULL, NULL, NULL) ? -EIO : 0;
+}
+
+TEST_F(store, handler_whose_transaction_has_been_rolled_back_commits_nothing)
+{
+	write_as("a", "a");
+	SQL("CREATE TABLE seen (letter); CREATE TABLE once (n UNIQUE ON CONFLICT ROLLBACK)");
+	ASSERT_EQ(0,
+		  ontime_projection_new(store,
+					ONTIME_OPTS(ontime_projection_opts, .name = "p",
+						    .handle = go_on_regardless, .flags = ON_DEMAND),
+					&projection));
+	EXPECT_GT(0, CATCH_UP);
+	EXPECT_GT(0, CATCH_UP);
+	EXPECT_STREQ("", SEEN);
+	ontime_projection_free(projection);
+}
+
+TEST_F(store, each_of_the_statements_must_be_one)
+{
+	static const char *const texts[] = { "SELECT 1; -- one", "SELECT 1; SELECT 2", "-- none" };
+
+	write_as("a", "a");
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		const char *const statements[] = { texts[i], NULL };
+
+		projection = NULL;
+		EXPECT_EQ(i ? -EINVAL : 0,
+			  ontime_projection_new(store,
+						ONTIME_OPTS(ontime_projection_opts, .name = "p",
+							    .statements = statements, .handle = see,
+							    .flags = ON_DEMAND),
+						&projection));
+		CATCH_UP;
+		ontime_projection_free(projection);
+	}
 }
 
 TEST_HARNESS_MAIN

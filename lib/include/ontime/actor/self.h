@@ -33,7 +33,8 @@ ONTIME_API const char *ontime_actor_name(struct ontime_actor *self);
  * ontime_actor_behavior() - Get an actor's behavior, by which a library can know its own actors.
  * @self: The actor.
  *
- * Return: The behavior of its props; NULL outside its own callbacks.
+ * Return: The behavior that it was spawned with, which for an entity is the store's and not yours;
+ * NULL outside its own callbacks.
  */
 ONTIME_API const struct ontime_behavior *ontime_actor_behavior(struct ontime_actor *self);
 

@@ -39,7 +39,7 @@ struct ontime_entity {
 /**
  * ontime_system_spawn_entity() - As ontime_system_spawn(), for a persistent actor.
  * @system: The system.
- * @props: How. Its start comes before each recovery, and its messages wait until after.
+ * @props: How. Its start comes before each recovery, and may not pause. Messages wait until after.
  * @entity: How it is kept.
  * @ref: Optional. Receives its ref.
  *
@@ -79,7 +79,7 @@ ONTIME_API int ontime_entity_persist(struct ontime_actor *self, const struct ont
 
 /**
  * ontime_entity_snapshot() - Write a snapshot of the present state, as if it were an event.
- * @self: An entity, as for ontime_entity_persist(), or in its save.
+ * @self: An entity that has a restore, as for ontime_entity_persist(), or in its save.
  * @snapshot: The snapshot. It is copied. The newest two are kept.
  * @then: Optional. Called once it is durable.
  *

@@ -13,7 +13,8 @@
  * @entity: Its id.
  * @events: An array, whose stride is its first sz. The journal sets their offsets.
  * @count: How many. If there are none, there is a @snapshot.
- * @snapshot: Or NULL.
+ * @snapshot: Or NULL. Keep all its fields, and at least the newest of each entity. Deleting what
+ * its flags say is optional.
  * @error: For the journal to refuse this write alone, with -ESTALE if the entity has ever had an
  *         event with the first one's number.
  */
@@ -32,8 +33,7 @@ typedef int ontime_snapshot_fn(void *arg, const struct ontime_snapshot *snapshot
 
 /**
  * struct ontime_journal - Embed one to plug in your own. Its calls may block, and all but @write
- * and
- * @close may overlap with any. On an error, each may explain in @why, of ONTIME_WHY_SIZE bytes.
+ * and @close may overlap with any. On an error, each may explain in @why, of ONTIME_WHY_SIZE bytes.
  * @sz: The size of this struct.
  * @write: Makes a list of writes durable, or on an error none of them.
  * @read: Gives @fn the events that match, in order, as far as they are there. An event is never

@@ -29,7 +29,7 @@ enum ontime_projection_flags {
  * @name: Under which its offset is kept.
  * @tag: Optional. It sees only events with this tag. To change that, rebuild it.
  * @create: SQL that is run first, each time, such as "CREATE TABLE IF NOT EXISTS ...".
- * @clear: SQL that is run before that in a rebuild, such as "DROP TABLE IF EXISTS ...".
+ * @clear: SQL that is run before that if it begins anew, such as "DROP TABLE IF EXISTS ...".
  * @statements: Optional. Statements to prepare, ending with NULL.
  * @handle: Updates the read model by one event. It binds and steps the prepared @statements, which
  *          are reset for it. A negative result rolls back and is tried again later, so it should
@@ -84,7 +84,7 @@ ONTIME_API int ontime_projection_free(struct ontime_projection *projection);
 /**
  * ontime_store_forget_projection() - Delete a projection's offset, so that no event is kept for it.
  * @store: The store.
- * @name: The projection's. Its tables stay, so to use the name again, rebuild it.
+ * @name: The projection's. Its tables stay until one of that name clears them.
  *
  * Return: 0, -ENOENT, or as ontime_projection_new().
  */
