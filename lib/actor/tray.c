@@ -3,14 +3,21 @@
 #include "actor/tray.h"
 
 #include "actor/ask.h"
-#include "base/clock.h"
+#include "base/futex.h"
 
 void tray_init(struct tray *tray, struct ontime_system *system)
 {
 	*tray = (struct tray){ .system = system,
 			       .is_manual = system->manual,
-			       .lock = PTHREAD_MUTEX_INITIALIZER,
-			       .changed = PTHREAD_COND_INITIALIZER };
+			       .lock = PTHREAD_MUTEX_INITIALIZER };
+}
+
+/* In that order, or whoever wakes would only go to sleep on the lock. */
+static void unlock_and_wake(struct tray *tray)
+{
+	atomic_fetch_add(&tray->changes, 1);
+	pthread_mutex_unlock(&tray->lock);
+	futex_wake(&tray->changes);
 }
 
 /* The message that is being received. */
@@ -24,8 +31,10 @@ void tray_put(struct tray *tray)
 	}
 	pthread_mutex_lock(&tray->lock);
 	fifo_put(&tray->mail, envelope);
-	pthread_cond_broadcast(&tray->changed);
-	pthread_mutex_unlock(&tray->lock);
+	if (tray->ends_with_mail)
+		pthread_mutex_unlock(&tray->lock);
+	else
+		unlock_and_wake(tray);
 }
 
 /* As the release of its actor. */
@@ -35,12 +44,12 @@ void tray_end(void *arg)
 
 	pthread_mutex_lock(&tray->lock);
 	tray->has_ended = true;
-	pthread_cond_broadcast(&tray->changed);
-	pthread_mutex_unlock(&tray->lock);
+	unlock_and_wake(tray);
 }
 
-bool tray_has_ended(struct tray *tray)
+bool tray_has_ended(void *arg)
 {
+	struct tray *tray = arg;
 	bool has_ended;
 
 	pthread_mutex_lock(&tray->lock);
@@ -60,19 +69,25 @@ static bool has_news(void *arg)
 	return news;
 }
 
+static int sleep_until(struct tray *tray, bool (*is_done)(void *arg), int64_t deadline)
+{
+	for (;;) {
+		uint32_t seen = atomic_load(&tray->changes);
+
+		if (is_done(tray))
+			return 0;
+		if (clock_read(MONOTONIC) >= deadline)
+			return -ETIMEDOUT;
+		futex_wait(&tray->changes, seen, deadline);
+	}
+}
+
 /* Until it has mail or has ended. */
 int tray_wait(struct tray *tray, int64_t timeout)
 {
-	struct timespec until = to_timespec(sat_add(clock_read(MONOTONIC), timeout));
-	int err = 0;
-
 	if (tray->is_manual)
 		return has_news(tray) ? 0 : manual_drive(tray->system, timeout, has_news, tray);
-	pthread_mutex_lock(&tray->lock);
-	while (!tray->mail.first && !tray->has_ended && !err)
-		err = pthread_cond_clockwait(&tray->changed, &tray->lock, CLOCK_MONOTONIC, &until);
-	pthread_mutex_unlock(&tray->lock);
-	return err && !has_news(tray) ? -ETIMEDOUT : 0;
+	return sleep_until(tray, has_news, sat_add(clock_read(MONOTONIC), timeout));
 }
 
 struct envelope *tray_take(struct tray *tray)
@@ -90,17 +105,13 @@ void tray_close(struct tray *tray)
 {
 	if (!tray_has_ended(tray))
 		life_stop(tray->system, tray->ref);
-	pthread_mutex_lock(&tray->lock);
-	while (!tray->has_ended)
-		pthread_cond_wait(&tray->changed, &tray->lock);
-	pthread_mutex_unlock(&tray->lock);
+	sleep_until(tray, tray_has_ended, ONTIME_NEVER);
 }
 
 void tray_destroy(struct tray *tray)
 {
 	while (tray->mail.first)
 		envelope_free(fifo_take(&tray->mail));
-	pthread_cond_destroy(&tray->changed);
 	pthread_mutex_destroy(&tray->lock);
 }
 
@@ -171,6 +182,7 @@ static int ask(struct ontime_system *system, const struct question *question,
 				   system->name);
 	system_enter(system);
 	tray_init(&waiter.tray, system);
+	waiter.tray.ends_with_mail = true;
 	err = await(system, &waiter, reply);
 	tray_destroy(&waiter.tray);
 	system_leave(system);

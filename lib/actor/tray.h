@@ -9,8 +9,9 @@ struct tray {
 	struct ontime_system *system;
 	struct ontime_ref ref;
 	bool is_manual;
+	bool ends_with_mail; /* so that only the end need wake anybody */
 	pthread_mutex_t lock;
-	pthread_cond_t changed;
+	_Atomic uint32_t changes; /* to sleep on */
 	struct fifo mail;
 	bool has_ended; /* after which the system may be gone */
 };
@@ -18,7 +19,7 @@ struct tray {
 void tray_init(struct tray *tray, struct ontime_system *system);
 void tray_put(struct tray *tray);
 void tray_end(void *arg);
-bool tray_has_ended(struct tray *tray);
+bool tray_has_ended(void *arg);
 int tray_wait(struct tray *tray, int64_t timeout);
 struct envelope *tray_take(struct tray *tray);
 void tray_close(struct tray *tray);

@@ -108,6 +108,8 @@ struct ontime_cluster {
 	bool has_streams;
 	uint64_t snapshot_of; /* the position of the last that it has seen */
 	uint64_t appended;    /* the position of its last record */
+	uint64_t digest;      /* of the record at the roster's position, or 0 */
+	int64_t log_time;     /* of the log's last record, when that was checked */
 	int64_t renewed_at, leaving_since;
 	int64_t measured_at, cpu_time;
 
@@ -117,6 +119,8 @@ struct ontime_cluster {
 	size_t nr_subscribers;
 	struct held *held, **held_end;
 	size_t held_size;
+	natsMsg *spent[32];
+	size_t nr_spent;
 	bool is_current; /* it has replayed the log, so that changes are news; set under both locks
 			  */
 

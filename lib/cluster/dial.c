@@ -123,6 +123,9 @@ static int explain(struct ontime_cluster *cluster, natsStatus status, int err)
 		detail = "nothing listens there";
 	else if (status == NATS_TIMEOUT)
 		detail = "it does not answer";
+	else if (status == NATS_PROTOCOL_ERROR && err == -EACCES)
+		detail =
+			"it hangs up after the TLS handshake; does it trust cluster.tls.certificate?";
 	else if (!detail || strchr(url, '@'))
 		detail = natsStatus_GetText(status);
 	else if (*detail == '(' && strstr(detail, "): ")) /* its own file and line */
@@ -132,8 +135,11 @@ static int explain(struct ontime_cluster *cluster, natsStatus status, int err)
 	return cluster_refuse(cluster, err, "%s: %s", host_of(url), detail);
 }
 
-static bool is_refusal(natsStatus status)
+static bool is_refusal(const struct ontime_cluster *cluster, natsStatus status)
 {
+	/* Under TLS 1.3, that is all that a client learns of its certificate's fate. */
+	if (status == NATS_PROTOCOL_ERROR && cluster->settings.tls)
+		return strstr(nats_GetLastError(NULL) ?: "", "PONG");
 	return status == NATS_CONNECTION_AUTH_FAILED || status == NATS_SSL_ERROR ||
 	       status == NATS_SECURE_CONNECTION_WANTED ||
 	       status == NATS_SECURE_CONNECTION_REQUIRED ||
@@ -155,7 +161,7 @@ int dial(struct ontime_cluster *cluster, int64_t timeout)
 	if (status)
 		err = explain(cluster, status, status == NATS_NO_MEMORY ? -ENOMEM : -EINVAL);
 	else if ((status = natsConnection_Connect(&link->connection, options)))
-		err = explain(cluster, status, is_refusal(status) ? -EACCES : -EAGAIN);
+		err = explain(cluster, status, is_refusal(cluster, status) ? -EACCES : -EAGAIN);
 	natsOptions_Destroy(options);
 	return err;
 }

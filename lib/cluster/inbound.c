@@ -71,6 +71,20 @@ static bool hold(struct ontime_cluster *cluster, natsMsg *msg, uint64_t position
 	return true;
 }
 
+static void destroy_spent(struct ontime_cluster *cluster)
+{
+	while (cluster->nr_spent)
+		natsMsg_Destroy(cluster->spent[--cluster->nr_spent]);
+}
+
+/* libnats wakes a thread to free each, which would delay the thread that the mail has woken. */
+static void discard(struct ontime_cluster *cluster, natsMsg *msg)
+{
+	cluster->spent[cluster->nr_spent++] = msg;
+	if (cluster->nr_spent == ARRAY_SIZE(cluster->spent))
+		destroy_spent(cluster);
+}
+
 /* Deliver what need wait no longer, and drop what has waited since before @expired. */
 void inbound_release(struct ontime_cluster *cluster, int64_t expired)
 {
@@ -95,6 +109,7 @@ void inbound_release(struct ontime_cluster *cluster, int64_t expired)
 		free(held);
 	}
 	cluster->held_end = place;
+	destroy_spent(cluster);
 }
 
 static void take_beat(struct ontime_cluster *cluster, uint64_t node, struct reader body)
@@ -149,7 +164,7 @@ static void drain(struct ontime_cluster *cluster, natsSubscription *subscription
 	natsSubscription_QueuedMsgs(subscription, &waiting);
 	for (; waiting && !natsSubscription_NextMsg(&msg, subscription, 0); waiting--)
 		if (!take(cluster, msg, kind))
-			natsMsg_Destroy(msg);
+			discard(cluster, msg);
 }
 
 /* For the carrier and the keeper, while there is a connection. */

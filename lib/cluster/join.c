@@ -40,7 +40,7 @@ static int start(struct ontime_cluster *cluster, const char *servers)
 	if (err)
 		return err;
 	cluster->has_streams = false;
-	cluster->snapshot_of = cluster->appended = 0;
+	cluster->snapshot_of = cluster->appended = cluster->digest = 0;
 	id = ontime_schedule(ontime_system_sched(cluster->system),
 			     ONTIME_OPTS(ontime_timer, .fn = pulse, .arg = cluster,
 					 .name = "cluster", .when = heartbeat, .period = heartbeat,

@@ -4,6 +4,7 @@
  * fetched by their number, so this needs no consumer, no key-value store and no compare-and-set,
  * and a stale answer is only a late one.
  */
+#include "base/siphash.h"
 #include "cluster/cluster.h"
 
 #define LEASE_AGE ONTIME_SEC(24 * 3600)
@@ -22,9 +23,9 @@ static struct name stream(const struct ontime_cluster *cluster, const char *kind
 
 static int fail(struct ontime_cluster *cluster, natsStatus status, jsErrCode code)
 {
-	if (code == JSNotEnabledErr || code == JSNotEnabledForAccountErr)
-		return cluster_refuse(cluster, -EOPNOTSUPP, "JetStream is not enabled there");
-	if (status == NATS_NO_RESPONDERS)
+	/* A server that is starting says these too. */
+	if (status == NATS_NO_RESPONDERS || code == JSNotEnabledErr ||
+	    code == JSNotEnabledForAccountErr)
 		return cluster_refuse(
 			cluster, -EAGAIN,
 			"JetStream does not answer; does the server have --jetstream?");
@@ -47,7 +48,8 @@ static natsStatus look_at(struct ontime_cluster *cluster, const char *kind, jsSt
 
 	if (info)
 		*state = (jsStreamState){ .FirstSeq = info->State.FirstSeq,
-					  .LastSeq = info->State.LastSeq };
+					  .LastSeq = info->State.LastSeq,
+					  .LastTime = info->State.LastTime };
 	jsStreamInfo_Destroy(info);
 	return status;
 }
@@ -92,6 +94,44 @@ int streams_open(struct ontime_cluster *cluster)
 	return err;
 }
 
+static uint64_t digest_of(const natsMsg *msg)
+{
+	static const struct sip_seed seed;
+
+	return siphash(&seed, natsMsg_GetData(msg), (size_t)natsMsg_GetDataLength(msg));
+}
+
+static int fetch(struct ontime_cluster *cluster, uint64_t at, natsMsg **msg)
+{
+	jsErrCode code = 0;
+	natsStatus status =
+		js_GetMsg(msg, cluster->link.js, stream(cluster, "log").of, at, NULL, &code);
+
+	return status ? fail(cluster, status, code) : 0;
+}
+
+/* If the servers have lost the log, another node may have begun a new one, with other members. */
+static int check_history(struct ontime_cluster *cluster, const jsStreamState *state)
+{
+	uint64_t position = cluster->roster.position;
+	bool is_lost = state->LastSeq < position || state->LastSeq < cluster->appended;
+
+	if (!is_lost && cluster->digest && position >= state->FirstSeq &&
+	    state->LastTime != cluster->log_time) {
+		natsMsg *msg = NULL;
+		int err = fetch(cluster, position, &msg);
+
+		if (err)
+			return err;
+		is_lost = digest_of(msg) != cluster->digest;
+		natsMsg_Destroy(msg);
+	}
+	if (is_lost)
+		return cluster_refuse(cluster, -EAGAIN, "the servers have lost part of the log");
+	cluster->log_time = state->LastTime;
+	return 0;
+}
+
 /* While @first is past this node's position, it can use only a snapshot that reaches that far. */
 static void take(struct ontime_cluster *cluster, const natsMsg *msg, uint64_t at, uint64_t first)
 {
@@ -103,6 +143,7 @@ static void take(struct ontime_cluster *cluster, const natsMsg *msg, uint64_t at
 
 	if (!err && (header.kind < RECORD || header.position >= at))
 		err = -EBADMSG;
+	cluster->digest = is_behind ? 0 : digest_of(msg);
 	if (is_behind) {
 		if (!err && header.kind == SNAPSHOT && header.position + 1 >= first)
 			members_follow(cluster, &header, body, at);
@@ -126,12 +167,9 @@ int streams_replay(struct ontime_cluster *cluster)
 	jsStreamState state = { 0 };
 	jsErrCode code = 0;
 	natsStatus status = look_at(cluster, "log", &state, &code);
+	int err = status ? fail(cluster, status, code) : check_history(cluster, &state);
 
-	if (status)
-		return fail(cluster, status, code);
-	if (state.LastSeq < roster->position || state.LastSeq < cluster->appended)
-		return cluster_refuse(cluster, -EAGAIN, "the servers have lost part of the log");
-	while (roster->position < state.LastSeq) {
+	while (!err && roster->position < state.LastSeq) {
 		natsMsg *msg = NULL;
 
 		at = roster->position + 1 >= state.FirstSeq ? roster->position + 1 :
@@ -140,17 +178,15 @@ int streams_replay(struct ontime_cluster *cluster)
 		if (at > state.LastSeq)
 			return cluster_refuse(cluster, -EAGAIN,
 					      "its log has been purged; delete its streams");
-		status = js_GetMsg(&msg, cluster->link.js, stream(cluster, "log").of, at, NULL,
-				   &code);
-		if (status)
-			return fail(cluster, status, code);
-		take(cluster, msg, at, state.FirstSeq);
+		err = fetch(cluster, at, &msg);
+		if (!err)
+			take(cluster, msg, at, state.FirstSeq);
 		natsMsg_Destroy(msg);
 	}
 	/* The others learn of a record from its author's position. */
 	if (before < cluster->appended)
 		link_beat(cluster);
-	return 0;
+	return err;
 }
 
 static int publish(struct ontime_cluster *cluster, const char *subject, const void *bytes,

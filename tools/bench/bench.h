@@ -70,12 +70,20 @@ extern const size_t nr_rows;
 /* main.c */
 char *program_folder(void);
 
+/* folder.c */
+void enter_folder(void);
+void leave_folder(void);
+
 /* actors.c */
 void run_actors(const struct row *row, const struct trial *trial, struct figures *figures);
 
 /* store.c */
 void run_persist(const struct row *row, const struct trial *trial, struct figures *figures);
 void run_recover(const struct row *row, const struct trial *trial, struct figures *figures);
+
+/* cluster.c */
+void run_remote_tell(const struct row *row, const struct trial *trial, struct figures *figures);
+void run_remote_ask(const struct row *row, const struct trial *trial, struct figures *figures);
 
 /* probes.c */
 void run_probes(const struct row *row, const struct trial *trial, struct figures *figures);

@@ -113,6 +113,11 @@ struct row rows[] = {
 	POOL("store/recover", run_recover, 1000000, "SQLite"),
 	POOL("store/recover/100k", run_recover, 100000, "ontime"),
 
+	POOL("cluster/tell", run_remote_tell, 2000000, "ontime"),
+	POOL("cluster/tell", run_remote_tell, 2000000, "libnats"),
+	POOL("cluster/ask", run_remote_ask, 10000, "ontime"),
+	POOL("cluster/ask", run_remote_ask, 10000, "libnats"),
+
 	{ .workload = "probes", .library = "ontime", .run = run_probes, .count = 10000000 },
 
 	{ .workload = "kmod/set", .library = "ontime", .run = run_kmod_set, .count = 10000 },

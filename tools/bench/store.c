@@ -18,25 +18,9 @@
 #define BATCH	   10000
 
 static const char payload[EVENT_SIZE];
-static char *folder;
 static int64_t goal;
 static size_t batch;
 static sem_t done;
-
-static void enter_folder(void)
-{
-	if (asprintf(&folder, "%s/ontime-bench-XXXXXX", getenv("TMPDIR") ?: "/var/tmp") < 0 ||
-	    !mkdtemp(folder) || chdir(folder))
-		die("cannot make a folder; set TMPDIR to one on the disk to measure");
-}
-
-static void leave_folder(void)
-{
-	unlink("db");
-	unlink("db-wal");
-	unlink("db-shm");
-	rmdir(folder);
-}
 
 static int persist(struct ontime_actor *self, void *count, const struct ontime_msg *msg)
 {
@@ -155,7 +139,7 @@ static int64_t sync_pages(int64_t count)
 
 	for (int64_t i = 0; i < count; i++)
 		if (pwrite(fd, page, sizeof(page), 0) < 0 || fdatasync(fd))
-			die("cannot write in %s", folder);
+			die("cannot write to the disk");
 	return ontime_now() - start;
 }
 

@@ -117,7 +117,7 @@ ONTIME_API struct ontime_cluster *ontime_system_cluster(struct ontime_system *sy
  *
  * Return: 0; -EALREADY; -ESHUTDOWN; or one of these, with a line for ontime_set_log() that has the
  * servers and the cause, after which it may be tried again: -ETIMEDOUT; -EACCES for a credential or
- * a certificate; -EOPNOTSUPP with no JetStream; -ENOSPC past 1,024 members; -ENOENT if there is no
+ * a certificate; -ENOSPC past 1,024 members; -ENOENT if there is no
  * such cluster to observe; -EINVAL.
  */
 ONTIME_API int ontime_cluster_join(struct ontime_cluster *cluster, const char *servers,

@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A fixture: real servers on addresses of loopback that are this test's own, and nodes on them. */
+#ifndef CLUSTER_NODES_H
+#define CLUSTER_NODES_H
+
+#include "support/test.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <ontime/cluster.h>
+
+#include "base/util.h"
+
+#define PROPS(...) ONTIME_OPTS(ontime_props, __VA_ARGS__)
+#define BEHAVIOR(name, ...) \
+	static const struct ontime_behavior name = { .sz = sizeof(name), __VA_ARGS__ }
+
+/* Quick where that cannot make a test flaky. A test that needs a short time-out sets it. */
+#define USUAL "cluster { heartbeat = 50ms unreachable_after = 100s fence_after = 100s drain = 0 }"
+
+enum { ECHO, WHO, BURST, FORWARD, NUMBER };
+
+struct node {
+	struct ontime_system *system;
+	struct ontime_cluster *cluster;
+	struct ontime_probe *probe;
+	struct ontime_ref worker; /* "/user/worker" */
+};
+
+static struct {
+	pid_t pid;
+	char url[48];
+} servers[3];
+
+static struct node a, b, c;
+static const struct ontime_cluster_opts *cluster_opts;
+
+static inline void address_of(int nth, char *buf, size_t size)
+{
+	snprintf(buf, size, "127.%d.%d.%d", 1 + (getpid() >> 8) % 250, getpid() & 255, 1 + nth);
+}
+
+/* It has listened, and so the address is its own, once it has written its ports. */
+static inline int start_server(int nth, int of, const char *more)
+{
+	char address[24], routes[160] = "", path[48], file[512];
+
+	for (int i = 0; i < of; i++) {
+		address_of(i, address, sizeof(address));
+		snprintf(strchr(routes, '\0'), 50, "nats://%s:16222\n", address);
+	}
+	address_of(nth, address, sizeof(address));
+	snprintf(servers[nth].url, sizeof(servers[nth].url), "nats://%s:14222", address);
+	snprintf(file, sizeof(file),
+		 "server_name: s%d\nlisten: %s:14222\nports_file_dir: \".\"\nlog_file: log%d\n"
+		 "jetstream { store_dir: s%d }\n%s\n",
+		 nth, address, nth, nth, more);
+	if (of > 1)
+		snprintf(strchr(file, '\0'), 256,
+			 "cluster { name: c, listen: %s:16222, routes: [%s] }", address, routes);
+	snprintf(path, sizeof(path), "s%d.conf", nth);
+	write_bytes(path, file, strlen(file));
+	servers[nth].pid = fork();
+	if (!servers[nth].pid) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		execlp("nats-server", "nats-server", "-c", path, NULL);
+		execl("/usr/sbin/nats-server", "nats-server", "-c", path, NULL);
+		abort();
+	}
+	snprintf(path, sizeof(path), "nats-server_%d.ports", servers[nth].pid);
+	while (access(path, F_OK))
+		if (waitpid(servers[nth].pid, NULL, WNOHANG) || usleep(2000))
+			return servers[nth].pid = -1;
+	return 0;
+}
+
+static inline void kill_server(int nth)
+{
+	if (servers[nth].pid > 0 && !kill(servers[nth].pid, SIGKILL))
+		waitpid(servers[nth].pid, NULL, 0);
+	servers[nth].pid = 0;
+}
+
+static inline int send_burst(struct ontime_actor *self, const struct ontime_msg *msg)
+{
+	for (int i = 0; i < *(const int *)msg->data; i++)
+		if (ontime_actor_reply(self, NUMBER, &i, sizeof(i)))
+			abort();
+	return ontime_actor_stop(self, ontime_actor_ref(self));
+}
+
+static inline int work(struct ontime_actor *self, void *state, const struct ontime_msg *msg)
+{
+	char path[128];
+
+	switch (msg->type) {
+	case WHO:
+		ontime_system_path(ontime_actor_system(self), ontime_actor_ref(self), path,
+				   sizeof(path));
+		return ontime_actor_reply(self, WHO, path, strlen(path) + 1);
+	case BURST:
+		return send_burst(self, msg);
+	case FORWARD:
+		return ontime_actor_forward(self, *(const struct ontime_ref *)msg->data);
+	default:
+		return ontime_actor_reply(self, msg->type, msg->data, msg->size);
+	}
+}
+
+BEHAVIOR(worker, .receive = work);
+
+static inline void show_record(void *arg, const struct ontime_record *record)
+{
+	ontime_log(record->level, "%s: %s", record->path, record->text);
+}
+
+/* With a worker and a probe, but not joined. @more is a line of configuration. */
+static inline int make_node(struct node *node, const char *name, const char *more)
+{
+	struct ontime_config *config = NULL;
+	char line[80];
+	int err = ontime_config_new(&config) ?: ontime_config_declare_cluster(config);
+
+	snprintf(line, sizeof(line), "cluster.node=%s", name);
+	err = err ?: ontime_config_set(config, line);
+	err = err ?: ontime_config_load_text(config, "usual", USUAL);
+	err = err ?: ontime_config_load_text(config, "more", more);
+	if (!err)
+		err = ontime_system_new(ONTIME_OPTS(ontime_system_opts, .name = "t",
+						    .config = config, .log = show_record),
+					&node->system);
+	ontime_config_free(config);
+	err = err ?: ontime_cluster_new(node->system, cluster_opts, &node->cluster);
+	if (!err)
+		err = ontime_system_spawn(
+			node->system, PROPS(.name = "worker", .behavior = &worker), &node->worker);
+	return err ?: ontime_probe_new(node->system, &node->probe);
+}
+
+static inline void free_node(struct node *node)
+{
+	ontime_system_free(node->system);
+	ontime_probe_free(node->probe);
+	*node = (struct node){ 0 };
+}
+
+static inline struct ontime_cluster_stats cluster_stats(const struct node *node)
+{
+	struct ontime_cluster_stats stats = { .sz = sizeof(stats) };
+
+	ontime_cluster_get_stats(node->cluster, &stats);
+	return stats;
+}
+
+static inline struct ontime_system_stats system_stats(const struct node *node)
+{
+	struct ontime_system_stats stats = { .sz = sizeof(stats) };
+
+	ontime_system_get_stats(node->system, &stats);
+	return stats;
+}
+
+/* As "a:Up b:Leaving?", with a mark for one that is unreachable. */
+static inline const char *view(const struct node *node)
+{
+	static struct ontime_member members[8] = { { .sz = sizeof(*members) } };
+	static char text[256];
+	int count = ontime_cluster_members(node->cluster, members, ARRAY_SIZE(members));
+
+	*text = '\0';
+	for (int i = 0; i < count; i++)
+		snprintf(strchr(text, '\0'), 32, "%s%.9s:%s%s", i ? " " : "", members[i].name,
+			 ontime_member_kind_name(members[i].status),
+			 members[i].flags & ONTIME_MEMBER_IS_UNREACHABLE ? "?" : "");
+	return text;
+}
+
+#define SEES(node, text) EVENTUALLY(!strcmp(text, view(&(node))))
+
+#define JOIN_AT(node, urls, more)                                              \
+	do {                                                                   \
+		ASSERT_EQ(0, make_node(&(node), #node, more));                 \
+		ASSERT_EQ(0, ontime_cluster_join((node).cluster, urls, HOUR)); \
+	} while (0)
+
+#define JOIN(node, more) JOIN_AT(node, servers[0].url, more)
+
+#define JOIN_BOTH(more)               \
+	do {                          \
+		JOIN(a, more);        \
+		JOIN(b, more);        \
+		SEES(a, "a:Up b:Up"); \
+	} while (0)
+
+/* The probe's next message, until the next call. One that is not of @type has no data. */
+static inline const struct ontime_msg *next(const struct node *node, uint32_t type)
+{
+	static _Alignas(16) char data[1024];
+	static struct ontime_msg copy;
+	struct ontime_msg *msg;
+	int err = ontime_probe_expect(node->probe, type, HOUR, &msg);
+
+	copy = msg ? *msg : (struct ontime_msg){ 0 };
+	copy.data = memset(data, 0, sizeof(data));
+	if (!err)
+		memcpy(data, msg->data, min64(msg->size, sizeof(data)));
+	ontime_msg_free(msg);
+	return &copy;
+}
+
+/* As view() has it, of the probe's next @count messages. */
+static inline const char *events(const struct node *node, int count)
+{
+	static char text[512];
+
+	*text = '\0';
+	for (int i = 0; i < count; i++) {
+		const struct ontime_member_event *event = next(node, ONTIME_MSG_MEMBER)->data;
+
+		snprintf(strchr(text, '\0'), 32, "%s%.9s:%s", i ? " " : "", event->member.name,
+			 ontime_member_kind_name(event->kind));
+	}
+	return text;
+}
+
+static inline int follow(const struct node *node, uint32_t kinds)
+{
+	return ontime_cluster_subscribe(node->cluster, ontime_probe_ref(node->probe), kinds);
+}
+
+FIXTURE(nats){};
+
+FIXTURE_SETUP(nats)
+{
+	log_capture();
+	ASSERT_EQ(0, scratch_enter());
+	ASSERT_EQ(0, start_server(0, 1, ""));
+}
+
+FIXTURE_TEARDOWN(nats)
+{
+	free_node(&c);
+	free_node(&b);
+	free_node(&a);
+	for (size_t i = 0; i < ARRAY_SIZE(servers); i++)
+		kill_server((int)i);
+	EXPECT_EQ(0, scratch_remove());
+}
+
+#endif

@@ -1,0 +1,121 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0
+# Real processes that are killed, frozen and restarted; TLS; the tool and the example.
+. selftests/support/tap.sh
+. scripts/nats.sh
+
+trap 'exec 2>/dev/null; jobs -p | xargs -r kill -9; wait; rm -rf "$scratch"' EXIT
+declare -A pid
+settings=(cluster.heartbeat=100ms cluster.unreachable_after=2s cluster.fence_after=100s cluster.drain=0)
+
+# backend NAME [KEY=VALUE]...
+backend() {
+	transform --servers "$nats_url" --name "$1" log.level=info "${settings[@]}" "${@:2}" backend \
+		2>"$scratch/$1" &
+	pid[$1]=$!
+	await "$1" "$1 is Up"
+}
+
+frontend() { transform --servers "$nats_url" --name front "${settings[@]}" "$@" frontend; }
+tool() { ontime-cluster --servers "$nats_url" --timeout 60s "$@"; }
+heard() { sed -n "s/.*the member $2 is //p" "$scratch/$1" | xargs; }
+statuses() { heard "$@" | sed -E 's/ (Unr|R)eachable//g'; }
+end() { kill "-$1" "${pid[$2]}" && wait "${pid[$2]}"; } 2>/dev/null
+
+# await NODE TEXT [TIMES]
+await() {
+	local deadline=$((SECONDS + 100))
+	until (($(grep -sc "$2" "$scratch/$1") + 0 >= ${3-1} || SECONDS > deadline)); do sleep 0.02; done
+}
+
+start_nats "$scratch/server"
+refuses no_cluster_yet 1 'no such cluster' tool members
+backend a cluster.roles=x
+backend b
+ontime-cluster --servers "$nats_url" --json watch >"$scratch/watch" &
+await watch '"b"'
+
+backend c
+prints members '[["a","Up",["backend"],true],["b","Up",["backend"],true],["c","Up",["backend"],true]]' \
+	json '[.members[] | [.name, .status, .roles, .load.memory_bytes > 0]]' tool --json members
+prints leave 'c Leaving' tool leave c
+wait "${pid[c]}"
+same leaver_ends_well 0 $?
+for node in a b c; do
+	await $node 'c is Removed'
+	same "life_cycle_on_$node" 'Joining Up Leaving Exiting Removed' "$(statuses $node c)"
+done
+await watch Removed
+same life_cycle_in_watch 'Joining Up Leaving Exiting Removed' \
+	"$(jq -r 'select(.name == "c").event' "$scratch/watch" | xargs)"
+
+prints transform $'ÉTÉ 1\n\n\xff\r\nEND' frontend < <(printf 'été 1\n\n\xff\r\nend')
+prints transform_alone ONE transform frontend <<<one
+seq 3000 | sed 's/^/x/' >"$scratch/lines"
+killing() { head -n 1000 "$scratch/lines" && sleep 0.5 && kill -9 "${pid[b]}" && tail -n +1001 "$scratch/lines"; }
+{ prints killed_backend_loses_no_line "$(tr x X <"$scratch/lines")" frontend transform.patience=20ms \
+	log.level=error < <(killing); wait "${pid[b]}"; } 2>/dev/null
+await a 'b is Unreachable'
+prints killed_node_stays_until_downed '["Up",false]' \
+	json '.members[] | select(.name == "b") | [.status, .reachable]' \
+	tool --set cluster.heartbeat=100ms --set cluster.unreachable_after=1s --json members
+backend b
+await a 'b is Up' 2
+same restart_under_the_same_name 'Joining Up Down Removed Joining Up' "$(statuses a b)"
+
+backend d
+kill -STOP "${pid[d]}"
+await a 'd is Unreachable'
+kill -CONT "${pid[d]}"
+await a 'd is Reachable'
+same frozen_node_returns 'Joining Up Unreachable Reachable' "$(heard a d)"
+kill -STOP "${pid[d]}"
+prints down '{"name":"d","status":"Removed"}' tool --json down d
+end CONT d
+same downed_node_ends_when_it_returns '1 Joining Up Down Removed' "$? $(statuses d d)"
+refuses no_such_member 1 'no member "d"' tool down d
+
+settings+=(cluster.name=auto cluster.unreachable_after=1s cluster.fence_after=2s cluster.down_after=4s)
+backend e
+backend f
+kill -STOP "${pid[f]}"
+await e 'f is Removed'
+same automatic_downing 'Joining Up Unreachable Down Removed' "$(heard e f)"
+end CONT f
+same frozen_for_too_long 1 $?
+end TERM e
+same signal_makes_it_leave '0 Joining Up Leaving Exiting Removed' "$? $(statuses e e)"
+settings=("${settings[@]::4}")
+
+cd "$scratch" || exit
+certificate() {
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj "/CN=$1" \
+		-addext "subjectAltName=DNS:$1" -keyout "$2.key" -out "$2.pem" "${@:3}" 2>/dev/null
+}
+certificate ca ca
+certificate stranger stranger
+certificate localhost server -CA ca.pem -CAkey ca.key
+certificate node node -CA ca.pem -CAkey ca.key
+start_nats "$scratch/tls" --tlsverify --tlscacert ca.pem --tlscert server.pem --tlskey server.key \
+	--user me --pass hunter2
+by_number=$nats_url
+nats_url=tls://localhost:${nats_url##*:}
+good=(cluster.tls.ca=ca.pem cluster.tls.certificate=node.pem cluster.tls.key=node.key cluster.user=me
+	cluster.password=hunter2 log.level=debug)
+backend t "${good[@]}"
+head -c 12000000 /dev/zero | tr '\0' x | fold -w 20000 >large
+same tls_both_ways_at_once "$({ tr x X <large; echo; } | cksum)" \
+	"$(frontend "${good[@]}" transform.patience=1s <large 2>>t | cksum)"
+refused() { frontend "${good[@]}" log.level=error "$@" </dev/null 2> >(tee -a t >&2); }
+refuses wrong_password 1 'Authorization Violation' refused cluster.password=hunter3
+refuses wrong_authority 1 'certificate' refused cluster.tls.ca=stranger.pem
+refuses wrong_certificate 1 'TLS' refused cluster.tls.certificate=stranger.pem cluster.tls.key=stranger.key
+refuses wrong_host 1 mismatch refused "cluster.servers=$by_number"
+same credentials_are_never_logged 0 "$(grep -c hunter t)"
+
+kill -9 "$nats_pid"
+wait "$nats_pid" 2>/dev/null
+refuses no_server 1 "${nats_url#*//}" tool --timeout 200ms members
+refuses no_servers_given 2 --servers env -u NATS_URL ontime-cluster members
+refuses bad_command 2 'no command "kill"' tool kill a
+finish

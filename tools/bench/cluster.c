@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Remote actors beside bare libnats. Each run has a server of its own, and a second process that
+ * counts messages and answers questions with the count.
+ */
+#include <nats/nats.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <ontime/cluster.h>
+
+#include "bench/bench.h"
+#include "common/cli.h"
+
+#define MESSAGE_SIZE 64
+#define PATIENCE     ONTIME_SEC(60)
+
+/* The sender asks for the count this often, since the server drops a receiver that lags too far. */
+#define WINDOW 200000
+
+enum { COUNT, QUESTION };
+
+struct client {
+	void (*serve)(void);
+	void (*open)(bool is_urgent);
+	void (*tell)(void);
+	int64_t (*ask)(int64_t timeout); /* -1 with no answer */
+};
+
+static const char payload[MESSAGE_SIZE];
+static char url[64];
+static pid_t server, responder;
+
+static struct ontime_system *actors;
+static struct ontime_ref counter;
+static natsConnection *connection;
+
+static int count_or_answer(struct ontime_actor *self, void *count, const struct ontime_msg *msg)
+{
+	*(int64_t *)count += msg->type == COUNT;
+	return msg->type == COUNT ? 0 : ontime_actor_reply(self, QUESTION, count, MESSAGE_SIZE);
+}
+
+static void join(const char *node, const struct ontime_behavior *behavior)
+{
+	struct ontime_cluster *cluster;
+	struct ontime_config *config;
+
+	if (ontime_config_new(&config) || ontime_config_declare_cluster(config) ||
+	    ontime_config_set(config, node) || ontime_config_set(config, "log.level=error") ||
+	    ontime_system_new(ONTIME_OPTS(ontime_system_opts, .config = config), &actors) ||
+	    ontime_cluster_new(actors, NULL, &cluster) ||
+	    (behavior &&
+	     ontime_system_spawn(
+		     actors, ONTIME_OPTS(ontime_props, .name = "c", .behavior = behavior), NULL)) ||
+	    ontime_cluster_join(cluster, url, PATIENCE))
+		die("cannot join a cluster");
+	ontime_config_free(config);
+}
+
+static void ours_serve(void)
+{
+	static const struct ontime_behavior behavior = { .sz = sizeof(behavior),
+							 .state_size = MESSAGE_SIZE,
+							 .receive = count_or_answer };
+
+	join("cluster.node=responder", &behavior);
+}
+
+static void ours_open(bool is_urgent)
+{
+	for (join("cluster.node=sender", NULL); !counter.id; usleep(1000)) {
+		struct ontime_msg *reply;
+
+		if (ontime_system_ask_path(actors, "ontime://ontime@responder/user/c",
+					   ONTIME_MSG_IDENTIFY, NULL, 0, PATIENCE, &reply))
+			die("the other node does not answer");
+		counter = reply->sender;
+		ontime_msg_free(reply);
+	}
+}
+
+static void ours_tell(void)
+{
+	while (ontime_system_tell(actors, counter, COUNT, payload, sizeof(payload)))
+		usleep(100);
+}
+
+static int64_t ours_ask(int64_t timeout)
+{
+	struct ontime_msg *reply;
+	int64_t count = -1;
+
+	if (!ontime_system_ask(actors, counter, QUESTION, payload, sizeof(payload), timeout,
+			       &reply))
+		count = *(const int64_t *)reply->data;
+	ontime_msg_free(reply);
+	return count;
+}
+
+/* At its best for each: it waits to fill its buffer for a flood, and not for a question. */
+static void bare_open(bool is_urgent)
+{
+	natsOptions *options;
+
+	if (natsOptions_Create(&options) || natsOptions_SetURL(options, url) ||
+	    natsOptions_SetSendAsap(options, is_urgent) ||
+	    natsConnection_Connect(&connection, options))
+		die("libnats cannot connect");
+}
+
+static void on_message(natsConnection *from, natsSubscription *subscription, natsMsg *msg,
+		       void *arg)
+{
+	static int64_t count[MESSAGE_SIZE / sizeof(int64_t)];
+
+	if (natsMsg_GetReply(msg))
+		natsConnection_Publish(from, natsMsg_GetReply(msg), count, sizeof(count));
+	else
+		++*count;
+	natsMsg_Destroy(msg);
+}
+
+static void bare_serve(void)
+{
+	natsSubscription *subscription;
+
+	bare_open(true);
+	if (natsConnection_Subscribe(&subscription, connection, "c", on_message, NULL) ||
+	    natsSubscription_SetPendingLimits(subscription, -1, -1) ||
+	    natsConnection_Flush(connection))
+		die("libnats cannot subscribe");
+}
+
+static void bare_tell(void)
+{
+	if (natsConnection_Publish(connection, "c", payload, sizeof(payload)))
+		die("libnats cannot publish");
+}
+
+static int64_t bare_ask(int64_t timeout)
+{
+	natsMsg *reply = NULL;
+	int64_t count = -1;
+
+	if (!natsConnection_Request(&reply, connection, "c", payload, sizeof(payload),
+				    timeout / ONTIME_MS(1)))
+		memcpy(&count, natsMsg_GetData(reply), sizeof(count));
+	natsMsg_Destroy(reply);
+	return count;
+}
+
+static pid_t fork_tied(void)
+{
+	pid_t pid = fork();
+
+	if (pid < 0)
+		die("cannot fork");
+	if (!pid)
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	return pid;
+}
+
+static void start_server(void)
+{
+	const char *argv[] = { "nats-server",	     "--addr=127.0.0.1",
+			       "--port=-1",	     "--jetstream",
+			       "--store_dir=.",	     "--log=log",
+			       "--ports_file_dir=.", NULL };
+	char path[64];
+
+	server = fork_tied();
+	if (!server) {
+		execvp(argv[0], (char *const *)argv);
+		execv("/usr/sbin/nats-server", (char *const *)argv);
+		_exit(1);
+	}
+	snprintf(path, sizeof(path), "nats-server_%d.ports", server);
+	for (*url = '\0'; !*url; usleep(5000)) {
+		FILE *ports = fopen(path, "re");
+
+		if (waitpid(server, NULL, WNOHANG))
+			die("cannot run nats-server; 'make deps bench' installs it");
+		if (ports && fscanf(ports, "{\"nats\":[\"%63[^\"]", url) != 1)
+			*url = '\0';
+		if (ports)
+			fclose(ports);
+	}
+}
+
+static const struct client *set_up(const struct row *row, bool is_urgent)
+{
+	static const struct client ours = { ours_serve, ours_open, ours_tell, ours_ask },
+				   bare = { bare_serve, bare_open, bare_tell, bare_ask };
+	const struct client *client = strcmp(row->library, "ontime") ? &bare : &ours;
+
+	enter_folder();
+	start_server();
+	responder = fork_tied();
+	if (!responder) {
+		client->serve();
+		for (;;)
+			pause();
+	}
+	client->open(is_urgent);
+	while (client->ask(ONTIME_MS(100)) < 0)
+		if (waitpid(responder, NULL, WNOHANG) || usleep(1000))
+			die("the other process has failed");
+	return client;
+}
+
+static void tear_down(void)
+{
+	kill(responder, SIGKILL);
+	kill(server, SIGKILL);
+	waitpid(responder, NULL, 0);
+	waitpid(server, NULL, 0);
+	leave_folder();
+}
+
+void run_remote_tell(const struct row *row, const struct trial *trial, struct figures *figures)
+{
+	const struct client *client = set_up(row, false);
+	int64_t count = scaled(trial, (int64_t)row->count), start = ontime_now();
+
+	for (int64_t sent = 1; sent <= count; sent++) {
+		client->tell();
+		if ((sent % WINDOW == 0 || sent == count) && client->ask(PATIENCE) != sent)
+			die("%s has lost messages", row->library);
+	}
+	figures->of[TASK_WALL] = (double)(ontime_now() - start) / (double)count;
+	tear_down();
+}
+
+void run_remote_ask(const struct row *row, const struct trial *trial, struct figures *figures)
+{
+	const struct client *client = set_up(row, true);
+	static struct hist trips;
+
+	for (int64_t left = scaled(trial, (int64_t)row->count); left; left--) {
+		int64_t start = ontime_now();
+
+		if (client->ask(PATIENCE) < 0)
+			die("%s has lost a question", row->library);
+		hist_add(&trips, ontime_now() - start);
+	}
+	note_delays(figures, &trips);
+	tear_down();
+}
