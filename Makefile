@@ -5,6 +5,7 @@
 #   make demo-cluster  a server, two backends and a frontend on loopback
 #   make test       every test: plain, under ASan+UBSan and TSan, and in guests
 #   make vmtest     the tests that run in QEMU guests; or CMD='...' with FILES='...' there
+#   make fuzz       each fuzzer for FUZZ_TIME seconds
 #   make kmod       the kernel module, for KDIR; also modules_install and dkms_install
 #   make lint       formatting, static analysis and compiler warnings
 #   make bench      the benchmark, beside its peers; BENCH_ARGS goes to ontime-bench
@@ -43,6 +44,7 @@ include mk/tools.mk
 include mk/trace.mk
 include mk/install.mk
 include mk/kmod.mk
+include mk/fuzz.mk
 include mk/test.mk
 include mk/vm.mk
 include mk/lint.mk

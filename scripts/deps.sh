@@ -15,7 +15,8 @@ guests="$kbuild $bpf qemu-system-x86 busybox-static cpio jq gcc-multilib python3
 wanted="$core $layers"
 for goal; do
 	case $goal in
-	test) wanted="$wanted $peers $runtimes $harness $guests spin dkms sqlite3 nats-server openssl" ;;
+	test) wanted="$wanted $peers $runtimes $harness $guests spin dkms sqlite3 nats-server openssl libclang-rt-dev" ;;
+	fuzz) wanted="$wanted clang libclang-rt-dev" ;;
 	vmtest) wanted="$wanted $guests" ;;
 	vmtest-debug) wanted="$wanted $guests flex bison bc libelf-dev" ;;
 	lint | format) wanted="$wanted $peers $kbuild $bpf clang-format clang-tidy sparse shellcheck" ;;

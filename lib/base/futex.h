@@ -11,8 +11,7 @@
 #include "base/clock.h"
 #include "base/util.h"
 
-/* Sleep while *@word is @value, until the monotonic @deadline at most. It may return for nothing.
- */
+/* Sleep while *@word is @value, at most until the monotonic @deadline. It may wake for nothing. */
 static inline void futex_wait(_Atomic uint32_t *word, uint32_t value, int64_t deadline)
 {
 	struct timespec until = to_timespec(deadline);

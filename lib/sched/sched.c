@@ -151,7 +151,8 @@ int ontime_sched_shutdown(struct ontime_sched *sched, enum ontime_shutdown how)
 static int wait_for_shard(struct shard *shard, int64_t deadline)
 {
 	struct timespec until = to_timespec(deadline);
-	bool timed_out = false, over;
+	/* The kernel would sleep for its timer slack, even past a deadline. */
+	bool timed_out = clock_read(MONOTONIC) >= deadline, over;
 
 	shard_lock(shard);
 	shard->waiters++;

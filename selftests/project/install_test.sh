@@ -18,7 +18,7 @@ build_and_run() {
 
 first_sample() { awk '/^```/ { on = $0 == "```c" && !seen++; next } on' "$1"; }
 
-names() { nm --defined-only "$@" | awk '$2 ~ /^[B-Z]$/ && $3 != "_.stapsdt.base" { sub(/@.*/, "", $3); print $3 }' | sort; }
+names() { nm --defined-only "$@" | awk '$2 ~ /^[B-Z]$/ && $3 !~ /^(_.stapsdt.base|ontime_private_)/ { sub(/@.*/, "", $3); print $3 }' | sort; }
 
 prints install '' staged install
 first_sample README.md >"$scratch/readme.c"
@@ -39,12 +39,14 @@ package=ontime-actor prints actors_static 1 build_and_run --static cc -static -W
 first_sample docs/persistence.md >"$scratch/store.c"
 package=ontime-store prints store_shared 'run 1' build_and_run --libs cc -Wno-unused-parameter "$scratch/store.c"
 package=ontime-store prints store_again 'run 2' build_and_run --static cc -Wno-unused-parameter "$scratch/store.c"
+first_sample docs/cluster.md >"$scratch/cluster.c"
+package=ontime-cluster prints cluster_shared '0 members' build_and_run --libs cc "$scratch/cluster.c"
 for header in "$root"/opt/ontime/include/ontime/{,*/}*.h; do
 	prints "${header##*/include/}_stands_alone_without_padding" '' \
 		cc -std=c99 -Wpadded -Werror -fsyntax-only -I"$root/opt/ontime/include" -x c "$header"
 done
 
-for layer in '' actor store; do
+for layer in '' actor store cluster; do
 	name=libontime${layer:+-$layer}
 	declared=$(cat lib/include/ontime/"$layer"/*.h | sed -n 's/^ \* \(ontime_[a-z_]*\)() - .*/\1/p' | sort)
 	same "$name.so_exports_the_documented_calls" "$declared" "$(names -D "$lib/$name.so")"

@@ -5,6 +5,8 @@
 #include "sched/sched.h"
 #include "support/manual.h"
 
+#include <sys/resource.h>
+
 #define EXPECT_REFUSED(field, call)             \
 	do {                                    \
 		log_capture();                  \
@@ -227,6 +229,17 @@ TEST_F(manual, callback_that_holds_up_others_is_named_but_not_endlessly)
 	advance(0);
 	EXPECT_GT(log_count("(fn 0x"), 0);
 	EXPECT_LT(log_count("held up"), 45);
+}
+
+TEST_F(manual, wait_with_no_timeout_does_not_sleep)
+{
+	struct rusage before, after;
+
+	getrusage(RUSAGE_THREAD, &before);
+	for (int i = 0; i < 200; i++)
+		ASSERT_EQ(-ETIMEDOUT, ontime_sched_wait(sched, 0));
+	getrusage(RUSAGE_THREAD, &after);
+	EXPECT_LT(after.ru_nvcsw - before.ru_nvcsw, 50);
 }
 
 TEST_HARNESS_MAIN

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: MIT
+# Each fuzzer has its parser compiled for libFuzzer, and all else as it is.
+
+FUZZ_SRCS := $(wildcard selftests/fuzz/*.c)
+FUZZERS	  := $(FUZZ_SRCS:selftests/%.c=$(O)/%)
+FUZZ_TIME ?= 60
+
+FUZZED_envelope	 := lib/cluster/wire.c lib/cluster/roster.c
+FUZZED_duration	 := $(PARSE_SRCS)
+FUZZED_timestamp := $(PARSE_SRCS) tools/ontime/timestamp.c
+FUZZED_path	 := lib/actor/path.c lib/actor/select.c lib/actor/remote.c
+FUZZED_config	 := $(addprefix lib/config/,prepare.c source.c file.c value.c print.c)
+
+FUZZ_REST := $(O)/obj/libfuzz-rest.a
+
+$(FUZZ_REST): $(call objects,$(SRCS_ontime) $(SRCS_ontime-actor) $(PARSE_SRCS))
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+.SECONDEXPANSION:
+$(FUZZERS): $(O)/fuzz/%: selftests/fuzz/%.c $$(FUZZED_$$*) $(FUZZ_REST)
+	$(call say,FUZZ)
+	$(Q)clang $(LANGUAGE) -Iselftests -O1 -gdwarf-4 -fsanitize=fuzzer,address,undefined \
+		-fno-sanitize-recover=all -o $@ $^ -lconfuse -luring
+
+.PHONY: fuzz
+fuzz: $(FUZZERS)
+	@BUILD=$(O) FUZZ_TIME=$(FUZZ_TIME) selftests/project/fuzz_test.sh

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0
+# Each fuzzer for $FUZZ_TIME seconds; or else for a short run, which is the same each time.
+. selftests/support/tap.sh
+
+for source in selftests/fuzz/*.c; do
+	name=$(basename "$source" .c)
+	corpus=$scratch/$name limits=(-seed=1 -runs=100000)
+	[[ $name != config ]] || limits=(-seed=1 -runs=4000)
+	[[ -z ${FUZZ_TIME-} ]] || corpus=$BUILD/fuzz/$name.corpus limits=(-max_total_time="$FUZZ_TIME")
+	mkdir -p "$corpus"
+	# The sanitizers of clang 14 cannot cope with as much address randomisation as newer kernels have.
+	prints "$name" '' setarch -R "$BUILD/fuzz/$name" -verbosity=0 -max_len=512 -timeout=20 \
+		-dict=selftests/fuzz/words.dict -artifact_prefix="$BUILD/fuzz/$name-" "${limits[@]}" "$corpus"
+done
+finish
