@@ -13,11 +13,11 @@ FUZZED_config	 := $(addprefix lib/config/,prepare.c source.c file.c value.c prin
 
 FUZZ_REST := $(O)/obj/libfuzz-rest.a
 
-$(FUZZ_REST): $(call objects,$(SRCS_ontime) $(SRCS_ontime-actor) $(PARSE_SRCS))
+$(FUZZ_REST): $(call objects,$(SRCS_ontime-actor))
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
 .SECONDEXPANSION:
-$(FUZZERS): $(O)/fuzz/%: selftests/fuzz/%.c $$(FUZZED_$$*) $(FUZZ_REST)
+$(FUZZERS): $(O)/fuzz/%: selftests/fuzz/%.c $$(FUZZED_$$*) $(FUZZ_REST) $(HELPERS) $(O)/lib/libontime.a
 	$(call say,FUZZ)
 	$(Q)clang $(LANGUAGE) -Iselftests -O1 -gdwarf-4 -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all -o $@ $^ -lconfuse -luring
