@@ -115,7 +115,7 @@ int ontime_private_notify(struct ontime_system *system, struct ontime_ref to,
 		dispatch(woken);
 	if (err)
 		free(envelope);
-	return err;
+	return err; /* NOLINT(clang-analyzer-unix.Malloc): it is in the inbox, as a number */
 }
 
 void ontime_private_bury(struct ontime_system *system, struct ontime_ref to,

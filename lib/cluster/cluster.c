@@ -147,7 +147,7 @@ static int set_up(struct ontime_cluster *cluster, const struct ontime_cluster_op
 							 .start = guardian_start,
 							 .receive = guardian_receive,
 							 .stop = guardian_stop };
-	struct ontime_ref root;
+	struct ontime_ref root = NOBODY;
 	int err;
 
 	pthread_mutex_init(&cluster->link.io, NULL);

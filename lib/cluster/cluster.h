@@ -231,7 +231,7 @@ void outbox_pop(struct ontime_cluster *cluster, int err);
 int mail_set_serializers(struct ontime_cluster *cluster, const struct ontime_cluster_opts *opts);
 int mail_send(struct remote *remote, struct ontime_ref to, const struct ontime_msg *msg);
 int mail_send_path(struct remote *remote, const char *pattern, const struct ontime_msg *msg);
-void mail_deliver(struct ontime_cluster *cluster, const struct item *item);
+void mail_deliver(struct ontime_cluster *cluster, const struct item *given);
 
 /* inbound.c. These need @order. */
 void inbound_drain(struct ontime_cluster *cluster);

@@ -67,7 +67,7 @@ static int claim(struct ontime_cluster *cluster, int64_t deadline)
 		cluster->deadline = deadline;
 		cluster->keeper_is_done = cluster->must_abort = false;
 		cluster->failure = -EAGAIN;
-		snprintf(cluster->why, sizeof(cluster->why), "no server has answered");
+		snprintf(cluster->why, sizeof(cluster->why), "it does not answer");
 	}
 	cluster_unlock(cluster);
 	return err;

@@ -210,7 +210,10 @@ static int reconnect(struct ontime_cluster *cluster)
 	if (cluster->state == JOINING || cluster->is_ending)
 		timeout = min64(timeout, cluster->deadline - ontime_now());
 	cluster_unlock(cluster);
-	return timeout < ONTIME_MS(1) ? -EAGAIN : link_open(cluster, timeout);
+	/* A last try that has no chance would only hide why the others failed. */
+	if (timeout < (cluster->link.url ? min64(RETRY, link_patience(cluster)) : ONTIME_MS(1)))
+		return -EAGAIN;
+	return link_open(cluster, timeout);
 }
 
 /* Returns 1 if there is more to do at once. */

@@ -227,10 +227,11 @@ static natsStatus subscribe(struct ontime_cluster *cluster, const char *kind, ui
 			    natsSubscription **subscription)
 {
 	char subject[SUBJECT_SIZE];
+	natsStatus status;
 
 	subject_of(cluster, kind, node, subject);
-	return natsConnection_SubscribeSync(subscription, cluster->link.connection, subject) ?:
-		       natsSubscription_SetPendingLimits(*subscription, -1, -1);
+	status = natsConnection_SubscribeSync(subscription, cluster->link.connection, subject);
+	return status ?: natsSubscription_SetPendingLimits(*subscription, -1, -1);
 }
 
 static int start(struct ontime_cluster *cluster)

@@ -7,7 +7,7 @@
 #include "base/siphash.h"
 #include "cluster/cluster.h"
 
-#define LEASE_AGE ONTIME_SEC(24 * 3600)
+#define LEASE_AGE ONTIME_SEC(86400)
 
 struct name {
 	char of[SUBJECT_SIZE];

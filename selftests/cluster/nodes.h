@@ -203,7 +203,7 @@ static inline const struct ontime_msg *next(const struct node *node, uint32_t ty
 
 	copy = msg ? *msg : (struct ontime_msg){ 0 };
 	copy.data = memset(data, 0, sizeof(data));
-	if (!err)
+	if (!err && msg)
 		memcpy(data, msg->data, min64(msg->size, sizeof(data)));
 	ontime_msg_free(msg);
 	return &copy;

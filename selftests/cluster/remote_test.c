@@ -249,9 +249,9 @@ static const char *answerers(struct ontime_ref router)
 		seen[(int)strchr(reply->data, '@')[1]] = 1;
 		ontime_msg_free(reply);
 	}
-	for (char name = 'a'; name <= 'c'; name++)
-		if (seen[(int)name])
-			*end++ = name;
+	for (int name = 'a'; name <= 'c'; name++)
+		if (seen[name])
+			*end++ = (char)name;
 	*end = '\0';
 	return names;
 }

@@ -5,7 +5,12 @@
 
 #include <ontime/actor.h>
 
-static struct ontime_system *system_;
+static struct ontime_system *sys;
+
+static void free_system(void)
+{
+	ontime_system_free(sys);
+}
 
 static int ignore(struct ontime_actor *self, void *state, const struct ontime_msg *msg)
 {
@@ -17,10 +22,10 @@ static void find_again(struct ontime_ref ref)
 	struct ontime_ref found;
 	char path[512];
 
-	assert(ontime_system_path(system_, ref, path, sizeof(path)) > 0);
-	assert(!ontime_system_find(system_, path, &found) && ontime_ref_equal(ref, found));
+	assert(ontime_system_path(sys, ref, path, sizeof(path)) > 0);
+	assert(!ontime_system_find(sys, path, &found) && ontime_ref_equal(ref, found));
 	assert(ontime_path_parent(path, path, sizeof(path)) > 0);
-	assert(!ontime_system_find(system_, path, &found));
+	assert(!ontime_system_find(sys, path, &found));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -30,20 +35,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct ontime_ref refs[16], ref;
 	int count;
 
-	if (!system_)
+	if (!sys) {
 		ontime_system_new(ONTIME_OPTS(ontime_system_opts, .flags = ONTIME_SYSTEM_MANUAL),
-				  &system_);
-	count = ontime_system_select(system_, text, refs, 16);
+				  &sys);
+		atexit(free_system);
+	}
+	count = ontime_system_select(sys, text, refs, 16);
 	for (int i = 0; i < count; i++)
 		find_again(refs[i]);
-	ontime_system_find(system_, text, &ref);
+	ontime_system_find(sys, text, &ref);
 	assert(ontime_path_parent(text, small, sizeof(small)) <= (int)strlen(text));
 	assert(!strchr(ontime_path_name(text), '/'));
-	if (!ontime_system_spawn(
-		    system_, ONTIME_OPTS(ontime_props, .name = text, .behavior = &idle), &ref)) {
+	if (!ontime_system_spawn(sys, ONTIME_OPTS(ontime_props, .name = text, .behavior = &idle),
+				 &ref)) {
 		find_again(ref);
-		ontime_system_stop(system_, ref);
-		ontime_system_advance(system_, 0);
+		ontime_system_stop(sys, ref);
+		ontime_system_advance(sys, 0);
 	}
 	free(text);
 	return 0;

@@ -10,7 +10,8 @@ for source in selftests/fuzz/*.c; do
 	[[ -z ${FUZZ_TIME-} ]] || corpus=$BUILD/fuzz/$name.corpus limits=(-max_total_time="$FUZZ_TIME")
 	mkdir -p "$corpus"
 	# The sanitizers of clang 14 cannot cope with as much address randomisation as newer kernels have.
-	prints "$name" '' setarch -R "$BUILD/fuzz/$name" -verbosity=0 -max_len=512 -timeout=20 \
+	# Leaks are looked for at the end, as LeakSanitizer cannot see into a system that runs.
+	prints "$name" '' setarch -R "$BUILD/fuzz/$name" -verbosity=0 -max_len=512 -timeout=20 -detect_leaks=0 \
 		-dict=selftests/fuzz/words.dict -artifact_prefix="$BUILD/fuzz/$name-" "${limits[@]}" "$corpus"
 done
 finish
