@@ -6,6 +6,8 @@
 #   make test       every test: plain, under ASan+UBSan and TSan, and in guests
 #   make vmtest     the tests that run in QEMU guests; or CMD='...' with FILES='...' there
 #   make fuzz       each fuzzer for FUZZ_TIME seconds
+#   make soak       everything at once for DURATION; with SIMULATED=1, on manual time
+#   make deb        Debian packages, in build/deb
 #   make kmod       the kernel module, for KDIR; also modules_install and dkms_install
 #   make lint       formatting, static analysis and compiler warnings
 #   make bench      the benchmark, beside its peers; BENCH_ARGS goes to ontime-bench
@@ -42,15 +44,18 @@ include mk/rules.mk
 include mk/lib.mk
 include mk/tools.mk
 include mk/trace.mk
+include mk/man.mk
 include mk/install.mk
+include mk/package.mk
 include mk/kmod.mk
 include mk/fuzz.mk
 include mk/test.mk
 include mk/vm.mk
 include mk/lint.mk
 
-.PHONY: all clean
+.PHONY: all libraries clean
 all: $(LIBS) $(TOOLS)
+libraries: $(LIBS)
 
 # The cache holds what was downloaded, and stays.
 clean:

@@ -4,6 +4,7 @@ PREFIX	   ?= /usr/local
 BINDIR	   ?= $(PREFIX)/bin
 LIBDIR	   ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
+DATADIR	   ?= $(PREFIX)/share
 
 # The loader's cache is root's to update, and only knows the running system's own folders.
 LDCONFIG = $(if $(DESTDIR),:,if [ "$$(id -u)" = 0 ] && \
@@ -28,8 +29,12 @@ LIBRARY_FILES  := $(foreach name,$(ALL_LIBRARIES),pkgconfig/$(name).pc \
 		    $(addprefix lib$(name).,a so so.0 so.$(VERSION)))
 
 .PHONY: install uninstall
-install: $(LIBS) $(O)/bin/ontime $(TRACE_TOOL) $(CLUSTER_TOOL)
-	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/bin/ontime $(TRACE_TOOL) $(CLUSTER_TOOL)
+install: $(LIBS) $(COMMANDS) man
+	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(COMMANDS)
+	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/man/man1' $(O)/man/man1/*
+	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/man/man3' $(O)/man/man3/*
+	for tool in $(notdir $(COMMANDS)); do install -D -m 644 completions/ontime.bash \
+		'$(DESTDIR)$(DATADIR)/bash-completion/completions/'$$tool || exit; done
 	$(if $(TRACE_TOOL),install -D -m 644 -t '$(DESTDIR)$(LIBDIR)/ontime' $(BPF_OBJS))
 	$(foreach name,$(LIBRARIES),$(call install_library,$(name)))
 	for header in $(PUBLIC_HEADERS); do \
@@ -38,7 +43,10 @@ install: $(LIBS) $(O)/bin/ontime $(TRACE_TOOL) $(CLUSTER_TOOL)
 	$(LDCONFIG)
 
 uninstall:
-	rm -f $(foreach f,ontime ontime-trace ontime-cluster,'$(DESTDIR)$(BINDIR)/$(f)')
+	for tool in ontime ontime-trace ontime-cluster; do rm -f '$(DESTDIR)$(BINDIR)/'$$tool \
+		'$(DESTDIR)$(DATADIR)/bash-completion/completions/'$$tool \
+		'$(DESTDIR)$(DATADIR)/man/man1/'$$tool.1; done
+	rm -f '$(DESTDIR)$(DATADIR)'/man/man3/ontime_*.3 '$(DESTDIR)$(DATADIR)'/man/man3/libontime*.3
 	rm -f $(foreach f,$(notdir $(BPF_OBJS)),'$(DESTDIR)$(LIBDIR)/ontime/$(f)')
 	rm -f $(foreach f,$(LIBRARY_FILES),'$(DESTDIR)$(LIBDIR)/$(f)')
 	rm -f $(foreach f,$(PUBLIC_HEADERS) linux/ontime.h,'$(DESTDIR)$(INCLUDEDIR)/$(f)')

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: MIT
 
-SRCS	 := $(LIB_SRCS) $(COMMON_SRCS) $(ONTIME_SRCS) $(BENCH_SRCS) $(TRACE_SRCS) $(CLUSTER_SRCS) \
+SRCS	 := $(LIB_SRCS) $(COMMON_SRCS) $(ONTIME_SRCS) $(BENCH_SRCS) $(TRACE_SRCS) $(CLUSTER_SRCS) $(SOAK_SRCS) \
 	    $(EXAMPLE_SRCS)
 ALL_SRCS := $(SRCS) $(TEST_SRCS) $(SUPPORT_SRCS) $(FUZZ_SRCS) selftests/trace/planted.c
 C_FILES	 := $(shell find lib kmod uapi tools examples selftests -name '*.[ch]' -o -name '*.cc')
-SCRIPTS	 := .ci/run $(shell find scripts selftests -name '*.sh')
+SCRIPTS	 := .ci/run $(wildcard completions/*) $(shell find scripts selftests -name '*.sh')
 
 TIDY   := $(addprefix tidy/,$(ALL_SRCS))
 CHECKS := $(addprefix check/,$(SRCS))

@@ -20,6 +20,17 @@ $(O)/bin/ontime-cluster: $(call objects,$(CLUSTER_SRCS) tools/common/cli.c) \
 $(O)/bin/ontime: $(call objects,$(ONTIME_SRCS) $(COMMON_SRCS)) $(INNER_LIB)
 	$(call link,-lcsv -luring -lm)
 
+SOAK_SRCS := $(wildcard tools/soak/*.c)
+DURATION  ?= 20min
+
+$(O)/bin/ontime-soak: $(call objects,$(SOAK_SRCS) tools/common/cli.c tools/common/process.c) \
+		$(O)/lib/libontime-actor.a $(INNER_LIB)
+	$(call link,$(call static_links,ontime-actor) -lm)
+
+.PHONY: soak
+soak: $(O)/bin/ontime-soak
+	$< $(if $(SIMULATED),--simulated) '$(DURATION)'
+
 # libev also has some of libevent's function names, so libevent must come first.
 $(O)/bin/ontime-bench: $(call objects,$(BENCH_SRCS) $(CXX_PEERS) $(COMMON_SRCS)) $(INNER_LIBS)
 	$(call link,-levent_core -levent_pthreads -lev -luv -lsystemd -lglib-2.0 -ltbb -lcaf_core \

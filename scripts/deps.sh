@@ -10,13 +10,16 @@ peers='libevent-dev libev-dev libuv1-dev libsystemd-dev libglib2.0-dev libtbb-de
 runtimes='default-jdk-headless libnetty-java erlang-base'
 harness='xz-utils'
 kbuild='xz-utils kmod libelf1 pahole'
+packaging='debhelper dh-dkms fakeroot'
 guests="$kbuild $bpf qemu-system-x86 busybox-static cpio jq gcc-multilib python3"
 
 wanted="$core $layers"
 for goal; do
 	case $goal in
-	test) wanted="$wanted $peers $runtimes $harness $guests spin dkms sqlite3 nats-server openssl libclang-rt-dev" ;;
+	test) wanted="$wanted $peers $runtimes $harness $guests spin dkms sqlite3 nats-server openssl libclang-rt-dev $packaging abigail-tools mandoc systemd" ;;
 	fuzz) wanted="$wanted clang libclang-rt-dev" ;;
+	deb) wanted="$wanted $bpf $packaging" ;;
+	abi) wanted="$wanted abigail-tools" ;;
 	vmtest) wanted="$wanted $guests" ;;
 	vmtest-debug) wanted="$wanted $guests flex bison bc libelf-dev" ;;
 	lint | format) wanted="$wanted $peers $kbuild $bpf clang-format clang-tidy sparse shellcheck" ;;

@@ -7,6 +7,7 @@
 
 #include "bench/actors.h"
 #include "bench/tasks.h"
+#include "common/process.h"
 #include "common/workload.h"
 
 enum figure {
@@ -130,7 +131,6 @@ struct churn_subject {
 extern const struct churn_subject ontime_churn, keyed_churn, wheel_churn, libev_churn, libuv_churn,
 	libevent_churn;
 
-int64_t resident_bytes(pid_t pid);
 void *resident_array(size_t count, size_t size);
 void run_churn(const struct row *row, const struct trial *trial, struct figures *figures);
 

@@ -40,21 +40,6 @@ void *resident_array(size_t count, size_t size)
 	return array;
 }
 
-int64_t resident_bytes(pid_t pid)
-{
-	FILE *file;
-	int64_t kib = 0;
-	char line[128];
-
-	snprintf(line, sizeof(line), "/proc/%d/smaps_rollup", pid);
-	file = must(fopen(line, "re"));
-	while (fgets(line, sizeof(line), file))
-		if (!strncmp(line, "Anonymous:", strlen("Anonymous:")))
-			kib = strtoll(line + strlen("Anonymous:"), NULL, 10);
-	fclose(file);
-	return kib * 1024;
-}
-
 /*
  * A hypervisor may take back memory that its guest has left free for a while. Use some and free
  * it, so that the library which happens to run after a pause does not pay for getting it again.

@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# Usage: abi.sh record|check BUILD FOLDER
+# The interface is each library's symbols with their types, the layouts of all that the headers and
+# the uapi declare, and the values of their constants. It may be added to, and nothing else.
+set -euo pipefail
+
+action=$1 build=$2 folder=$3
+include=${INCLUDE:-lib/include}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+compile=(cc -I"$include" -Iuapi -include ontime/store.h -include ontime/cluster.h -include linux/ontime.h)
+
+# Structs that no call names, such as the data of messages, get a function that does.
+headers_as_library() {
+	cat "$include"/ontime/{,*/}*.h uapi/linux/ontime.h |
+		sed -n 's/^struct \(ontime_[a-z_]*\) {.*/void layout_of_\1(struct \1 *it) {}/p' |
+		"${compile[@]}" -g -shared -fPIC -o "$scratch/headers.so" -x c -
+}
+
+# Enumerators, macros and ioctl numbers, and where each field lies.
+constants() {
+	{
+		echo '#include <stdio.h>'
+		echo '#define SHOW(x) printf("%s = %lld\n", #x, (long long)(x));'
+		echo '#define FIELD(s, f) printf("%s.%s at %zu for %zu\n", #s, #f, offsetof(struct s, f), sizeof(((struct s *)0)->f));'
+		echo 'int main(void) {'
+		cat "$include"/ontime/{,*/}*.h uapi/linux/ontime.h |
+			sed -nE 's/^(#define |\t)(ONTIME_[A-Z0-9_]+)([ \t]+[-(0-9A-Z_]|,| =).*/SHOW(\2)/p' |
+			grep -vE 'SHOW\(ONTIME_(POOL_SINGLE|API)\)'
+		abidw --no-show-locs "$scratch/headers.so" | awk -F"'" '
+			/<class-decl/ { struct = $2 ~ /^ontime_/ ? $2 : "" }
+			/<var-decl/ && struct && $2 !~ /^(reserved|pad)/ { print "FIELD(" struct ", " $2 ")" }'
+		echo '}'
+	} | "${compile[@]}" -o "$scratch/constants" -x c -
+	"$scratch/constants" | LC_ALL=C sort -u
+}
+
+headers_as_library
+status=0
+for library in "$build"/lib/libontime{,-actor,-store,-cluster}.so "$scratch/headers.so"; do
+	record=$folder/$(basename "$library" .so).xml.gz
+	abidw --no-show-locs --no-corpus-path --no-comp-dir-path --no-elf-needed --type-id-style hash \
+		--suppressions abi/private.ignore --headers-dir "$include" --header-file uapi/linux/ontime.h \
+		--drop-private-types --exported-interfaces-only "$library" >"$scratch/new.xml"
+	if [[ $action == record ]]; then
+		gzip -9n <"$scratch/new.xml" >"$record"
+	else
+		gunzip <"$record" >"$scratch/old.xml"
+		abidiff --no-added-syms --suppressions abi/private.ignore --suppressions abi/growth.ignore \
+			"$scratch/old.xml" "$scratch/new.xml" || status=1
+	fi
+done
+
+if [[ $action == record ]]; then
+	constants >"$folder/constants.txt"
+elif constants | LC_ALL=C comm -13 - "$folder/constants.txt" | sed 's/^/no longer: /' | grep .; then
+	status=1
+fi
+exit $status

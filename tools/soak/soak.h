@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* A long run of everything at once. Each part dies as soon as its accounts do not add up. */
+#ifndef SOAK_SOAK_H
+#define SOAK_SOAK_H
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include <ontime/actor.h>
+
+#include "base/random.h"
+#include "common/cli.h"
+
+/* timers.c. With no @pool, on manual time. */
+void timers_weigh(void);
+void timers_start(struct ontime_pool *pool);
+void timers_step(uint64_t *random, int64_t manual_gap);
+void timers_finish(void);
+
+/* actors.c */
+void actors_start(bool is_manual);
+void actors_step(uint64_t *random, int64_t manual_gap);
+void actors_finish(void);
+
+#endif

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: MIT
+/* The steady workload on a scheduler for each key mode, with cancels and periodic timers. */
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/process.h"
+#include "soak/soak.h"
+
+#define WEIGHED	 1000000
+#define MAX_KEYS 8192
+#define RECENT	 1024 /* timers that may yet be cancelled */
+
+struct mode {
+	const char *name;
+	int64_t key_hold; /* 0: no keys */
+	bool is_on_pool;
+	struct ontime_sched *sched;
+	int64_t recent[RECENT];
+	uint64_t keys, accepted, repeats;
+	_Atomic uint64_t runs, released;
+};
+
+static struct mode modes[] = {
+	{ .name = "no key" },
+	{ .name = "no hold", .key_hold = ONTIME_NONE, .is_on_pool = true },
+	{ .name = "window", .key_hold = ONTIME_SEC(15) },
+	{ .name = "soft", .key_hold = ONTIME_HOLD_SOFT, .is_on_pool = true },
+	{ .name = "for ever", .key_hold = ONTIME_NEVER },
+};
+
+#define for_each_mode(mode) \
+	for (struct mode *mode = modes; (mode) < modes + ARRAY_SIZE(modes); (mode)++) /* NOLINT */
+
+static bool is_manual;
+
+struct ticket {
+	struct mode *mode;
+	int64_t due, period;
+	int runs;
+};
+
+static void on_time(void *arg, const struct ontime_fire *fire)
+{
+	struct ticket *ticket = arg;
+	int64_t now = is_manual ? ontime_sched_now(ticket->mode->sched, 0) : ontime_now();
+
+	if (now < ticket->due)
+		die("%s: a timer ran %" PRId64 " ns early", ticket->mode->name, ticket->due - now);
+	if (ticket->runs++ && !ticket->period)
+		die("%s: a timer ran twice", ticket->mode->name);
+	ticket->due += ticket->period;
+	ticket->mode->runs++;
+	if (ticket->runs == 20)
+		ontime_cancel(ticket->mode->sched, fire->id);
+}
+
+static void on_release(void *arg, int status)
+{
+	struct ticket *ticket = arg;
+
+	if (!ticket->period && (status == 0) != ticket->runs)
+		die("%s: a timer ended with %d after %d runs", ticket->mode->name, status,
+		    ticket->runs);
+	ticket->mode->released++;
+	free(ticket);
+}
+
+static int64_t set(struct mode *mode, struct ontime_timer timer, uint64_t number)
+{
+	const uint64_t key[2] = { number, ~number };
+
+	timer.sz = sizeof(timer);
+	timer.fn = on_time;
+	timer.key = mode->key_hold ? key : NULL;
+	timer.key_len = mode->key_hold ? sizeof(key) : 0;
+	timer.key_hold = mode->key_hold;
+	return ontime_schedule(mode->sched, &timer);
+}
+
+/* Each in a process of its own, as memory that was freed would be used again. */
+void timers_weigh(void)
+{
+	for_each_mode(mode)
+	{
+		int64_t before;
+
+		fflush(stdout);
+		if (fork()) {
+			wait(NULL);
+			continue;
+		}
+		mode->sched = must_make_sched(
+			ONTIME_OPTS(ontime_sched_opts, .drive = ONTIME_DRIVE_MANUAL));
+		before = resident_bytes(getpid());
+		for (int64_t i = 0; i < WEIGHED; i++)
+			set(mode, (struct ontime_timer){ .when = ONTIME_US(10) * i }, (uint64_t)i);
+		printf("%-9s %.0f bytes for each pending timer\n", mode->name,
+		       (double)(resident_bytes(getpid()) - before) / WEIGHED);
+		_exit(cli_finish());
+	}
+}
+
+void timers_start(struct ontime_pool *pool)
+{
+	is_manual = !pool;
+	for_each_mode(mode) mode->sched = must_make_sched(ONTIME_OPTS(
+		ontime_sched_opts, .name = mode->name, .max_keys = MAX_KEYS,
+		.drive = pool ? ONTIME_DRIVE_THREAD : ONTIME_DRIVE_MANUAL,
+		.executor = pool && mode->is_on_pool ? ontime_pool_executor(pool) : NULL));
+}
+
+/* One in 8 has the key of a recent one, one in 8 cancels one, and one in 64 is periodic. */
+static void add_one(struct mode *mode, uint64_t *random)
+{
+	struct ticket *ticket = must(malloc(sizeof(*ticket)));
+	int64_t delay = random_below(random, ONTIME_SEC(10)), id;
+	uint64_t dice = random_next(random),
+		 key = dice % 8 ? ++mode->keys : mode->keys - dice / 8 % 500;
+	uint64_t old[2] = { mode->keys - MAX_KEYS / 2, ~(mode->keys - MAX_KEYS / 2) };
+
+	*ticket = (struct ticket){ mode, ontime_sched_now(mode->sched, 0) + delay,
+				   dice % 64 == 1 ? ONTIME_MS(100) : 0, 0 };
+	id = set(mode,
+		 (struct ontime_timer){ .arg = ticket,
+					.release = on_release,
+					.when = delay,
+					.period = ticket->period },
+		 key);
+	if (id < 0 && id != -EEXIST)
+		die("%s: a timer is refused with %d", mode->name, (int)id);
+	if (id < 0) {
+		mode->repeats++;
+		free(ticket);
+	} else {
+		mode->recent[mode->accepted++ % RECENT] = id;
+	}
+	if (dice % 8 == 2)
+		ontime_cancel(mode->sched, mode->recent[dice / 8 % RECENT]);
+	/* Such keys are the program's to let go. */
+	if (mode->key_hold == ONTIME_NEVER)
+		ontime_forget_key(mode->sched, old, sizeof(old));
+}
+
+void timers_step(uint64_t *random, int64_t manual_gap)
+{
+	for_each_mode(mode)
+	{
+		if (is_manual)
+			ontime_sched_advance(mode->sched, manual_gap);
+		for (int64_t group = random_below(random, 35); group; group--)
+			add_one(mode, random);
+	}
+}
+
+static void audit(const struct mode *mode)
+{
+	struct ontime_sched_stats stats = { .sz = sizeof(stats) };
+
+	ontime_sched_get_stats(mode->sched, &stats);
+	printf("%-9s %" PRIu64 " timers: %" PRIu64 " finished, %" PRIu64 " cancelled; %" PRIu64
+	       " repeats refused; p99 late by %s\n",
+	       mode->name, stats.scheduled, stats.finished, stats.cancelled, stats.duplicates,
+	       pretty_ns((double)stats.late_p99).s);
+	if (stats.scheduled != mode->accepted || mode->released != mode->accepted ||
+	    stats.pending || stats.scheduled != stats.finished + stats.cancelled + stats.dropped ||
+	    stats.runs != mode->runs || stats.duplicates != mode->repeats)
+		die("%s: the timers do not add up", mode->name);
+}
+
+void timers_finish(void)
+{
+	for_each_mode(mode) ontime_sched_shutdown(mode->sched, ONTIME_SHUTDOWN_DRAIN);
+	for_each_mode(mode)
+	{
+		if (is_manual)
+			ontime_sched_advance(mode->sched, ONTIME_SEC(11));
+		if (ontime_sched_wait(mode->sched, ONTIME_SEC(120)))
+			die("%s: some timers never end", mode->name);
+		audit(mode);
+		ontime_sched_free(mode->sched);
+	}
+}
