@@ -28,7 +28,7 @@ enum { TEXT, END };
 
 static const struct ontime_config_key keys[] = {
 	ONTIME_CONFIG_KEY("transform.patience", DURATION, "500ms", "Until a line is sent again.",
-			  .min = ONTIME_MS(1), .max = ONTIME_NEVER),
+			  .min = ONTIME_MS(1), .max = ONTIME_SEC(3600)),
 	ONTIME_CONFIG_KEY("log.level", SAME, "warning"),
 	ONTIME_CONFIG_KEY("supervision.directive", SAME, "escalate"),
 };
@@ -69,6 +69,7 @@ static const struct ontime_behavior worker = { .sz = sizeof(worker), .receive = 
 struct line {
 	char *text; /* the question, and then the answer */
 	size_t size;
+	int slots, tries;
 	bool is_answered;
 };
 
@@ -77,27 +78,34 @@ struct frontend {
 	int64_t patience;
 	struct line lines[WINDOW];
 	uint64_t read, printed;
-	int retries; /* of the next line to print */
 	bool has_ended;
 };
 
 static sem_t room; /* in the window */
 static _Atomic bool is_incomplete;
 
+/* A long line counts as several, so that the backends are not swamped. */
+static int slots_for(size_t size)
+{
+	return 1 + (int)(size / 32768);
+}
+
 static int keep(struct line *line, const struct ontime_msg *msg, bool is_answered)
 {
 	free(line->text);
-	*line = (struct line){ malloc(msg->size + 1), msg->size, is_answered };
+	*line = (struct line){ malloc(msg->size + 1), msg->size,
+			       is_answered ? line->slots : slots_for(msg->size), 0, is_answered };
 	return line->text && memcpy(line->text, msg->data, msg->size) ? 0 : -ENOMEM;
 }
 
-/* The tag is the line's number, from 1. */
+/* The tag is the line's number, from 1. Later tries wait longer, in case it is only slow. */
 static int send_line(struct ontime_actor *self, const struct frontend *frontend, uint64_t number)
 {
 	const struct line *line = &frontend->lines[number % WINDOW];
 
 	return ontime_actor_ask(self, frontend->router, TEXT, line->text, line->size,
-				frontend->patience, number);
+				frontend->patience * (line->tries < 8 ? line->tries + 1 : 8),
+				number);
 }
 
 static int print_answers(struct ontime_actor *self, struct frontend *frontend)
@@ -109,8 +117,8 @@ static int print_answers(struct ontime_actor *self, struct frontend *frontend)
 		putchar('\n');
 		line->is_answered = false;
 		frontend->printed++;
-		frontend->retries = 0;
-		sem_post(&room);
+		while (line->slots--)
+			sem_post(&room);
 	}
 	if (fflush(stdout))
 		return -errno;
@@ -122,7 +130,7 @@ static int print_answers(struct ontime_actor *self, struct frontend *frontend)
 
 static int retry(struct ontime_actor *self, struct frontend *frontend, uint64_t number)
 {
-	if (number == frontend->printed + 1 && ++frontend->retries == 6)
+	if (++frontend->lines[number % WINDOW].tries == 3 && number == frontend->printed + 1)
 		ontime_actor_log(self, ONTIME_LOG_WARNING, "no backend answers; it goes on trying");
 	return send_line(self, frontend, number);
 }
@@ -193,13 +201,16 @@ static void *read_lines(void *to)
 			is_incomplete = true;
 			break;
 		}
-		if ((size || c != EOF) && !sem_wait(&room))
+		for (int slots = slots_for(size); slots; slots -= !sem_wait(&room))
+			continue;
+		if (size || c != EOF)
 			ontime_system_tell(actors, *(struct ontime_ref *)to, TEXT, line, size);
 	}
 	ontime_system_tell(actors, *(struct ontime_ref *)to, END, NULL, 0);
 	return NULL;
 }
 
+/* A second one ends it at once. */
 static void *leave_on_signal(void *arg)
 {
 	int number;
@@ -207,7 +218,8 @@ static void *leave_on_signal(void *arg)
 	sigwait(&signals, &number);
 	if (ontime_cluster_leave(ontime_system_cluster(actors), NULL, ONTIME_SEC(2)))
 		ontime_system_terminate(actors);
-	return NULL;
+	sigwait(&signals, &number);
+	_exit(1);
 }
 
 static int start_frontend(struct ontime_cluster *cluster)
@@ -270,6 +282,7 @@ static int configure(struct ontime_config *config, int argc, char **argv)
 {
 	static const struct option options[] = { { "servers", required_argument, NULL, 's' },
 						 { "name", required_argument, NULL, 'n' },
+						 { "help", no_argument, NULL, '?' },
 						 { NULL, 0, NULL, 0 } };
 	int option, err = ontime_config_declare_cluster(config);
 
@@ -295,7 +308,7 @@ int main(int argc, char **argv)
 {
 	struct ontime_config *config;
 	const char *const *servers;
-	bool is_backend, is_frontend;
+	bool is_local, is_backend, is_frontend;
 	int err;
 
 	setlocale(LC_CTYPE, "C.UTF-8");
@@ -304,8 +317,8 @@ int main(int argc, char **argv)
 		return 1;
 	err = configure(config, argc, argv);
 	is_frontend = !strcmp(argv[argc - 1], "frontend");
-	is_backend = !strcmp(argv[argc - 1], "backend") ||
-		     (is_frontend && !ontime_config_get_list(config, "cluster.servers", &servers));
+	is_local = !ontime_config_get_list(config, "cluster.servers", &servers);
+	is_backend = is_local ? is_frontend : !strcmp(argv[argc - 1], "backend");
 	if (!err)
 		err = is_backend || is_frontend ?
 			      set(config, "cluster.roles", is_backend ? "backend" : "frontend") :

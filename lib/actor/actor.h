@@ -40,6 +40,7 @@ enum phase {
 
 /* After the public enum ontime_actor_flags. */
 enum {
+	ACTOR_GROUP = 1 << 3,	     /* a router that makes no routees */
 	ACTOR_BUILT_IN = 1 << 4,     /* not counted, and no events about it */
 	ACTOR_PROTECTED = 1 << 5,    /* only its parent or itself can stop it */
 	ACTOR_LAST = 1 << 6,	     /* it is stopped once its siblings are gone */
@@ -216,6 +217,7 @@ int props_read(struct ontime_system *system, const struct ontime_props *given,
 /* router.c */
 int router_spawn(struct ontime_ref parent, const struct ontime_router *given,
 		 const struct blueprint *routee, struct ontime_ref *ref);
+int router_await_routee(struct ontime_system *system, struct ontime_ref ref, int64_t time);
 
 /* life.c */
 bool life_obey(struct ontime_actor *actor);

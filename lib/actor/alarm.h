@@ -9,7 +9,7 @@ enum alarm_purpose {
 	ALARM_TIMER,
 	ALARM_SILENCE, /* the receive time-out */
 	ALARM_BACKOFF, /* an order, and no message */
-	ALARM_ASK,
+	ALARM_OWN,     /* of an ask or a router, which keeps it by itself */
 };
 
 struct alarm {

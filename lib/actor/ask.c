@@ -61,7 +61,7 @@ static int start(struct ontime_actor *self, void *state, void *arg)
 	*ask = (struct ask){ request->asker, question->target.ref, request->tag, NULL, true };
 	system_count(system_of(self), COUNT_ASKS, 1);
 	if (!err && question->timeout != ONTIME_NEVER)
-		err = alarm_start(self, ALARM_ASK, &timer, &ask->alarm);
+		err = alarm_start(self, ALARM_OWN, &timer, &ask->alarm);
 	if (ask->alarm)
 		request->timer = ask->alarm->timer;
 	request->question.err = err;

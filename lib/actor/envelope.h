@@ -11,9 +11,10 @@
 #include "base/util.h"
 
 /* Types that only the library sends. Those of libontime-cluster begin 64 higher. */
-#define MSG_PRIVATE (ONTIME_MSG_SYSTEM + 64)
-#define MSG_LOG	    MSG_PRIVATE
-#define MSG_WATCH   (MSG_PRIVATE + 1) /* to a probe */
+#define MSG_PRIVATE	 (ONTIME_MSG_SYSTEM + 64)
+#define MSG_LOG		 MSG_PRIVATE
+#define MSG_AWAIT_ROUTEE (MSG_PRIVATE + 2) /* to a router; data: for how long */
+#define MSG_WATCH	 (MSG_PRIVATE + 1) /* to a probe */
 
 /* The last two are made ahead of time, so that no lack of memory can lose them. */
 enum envelope_kind {

@@ -124,6 +124,12 @@ void ontime_private_bury(struct ontime_system *system, struct ontime_ref to,
 	events_dead_letter(system, to, NULL, msg, reason);
 }
 
+int ontime_private_await_routee(struct ontime_system *system, struct ontime_ref router,
+				int64_t time)
+{
+	return router_await_routee(system, router, time);
+}
+
 void ontime_private_fail(struct ontime_system *system, int error)
 {
 	atomic_compare_exchange_strong(&system->error, &(int){ 0 }, error);

@@ -49,6 +49,10 @@ ONTIME_API int ontime_private_notify(struct ontime_system *system, struct ontime
 ONTIME_API void ontime_private_bury(struct ontime_system *system, struct ontime_ref to,
 				    const struct ontime_msg *msg, int reason);
 
+/* Have a router keep its mail until it has a routee, for up to @time. -EINVAL if it is none. */
+ONTIME_API int ontime_private_await_routee(struct ontime_system *system, struct ontime_ref router,
+					   int64_t time);
+
 /* Terminate the system, with an error for its statistics. */
 ONTIME_API void ontime_private_fail(struct ontime_system *system, int error);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Routers: actors that forward to children of their own, or to a group of others. */
-#include "actor/system.h"
+#include "actor/alarm.h"
 #include "base/executor.h"
 #include "base/random.h"
 
@@ -32,6 +32,7 @@ struct router {
 	uint32_t turn;
 	uint64_t random;
 	int64_t nap;
+	struct alarm *limit; /* while it stashes its messages for a first routee */
 };
 
 /* The same everywhere, so that two routers with one group agree. */
@@ -87,7 +88,10 @@ static int add_own(struct ontime_actor *self, struct router *router, uint32_t nu
 
 static void stop(struct ontime_actor *self, void *state)
 {
-	free(((struct router *)state)->routees);
+	struct router *router = state;
+
+	alarm_cancel(router->limit);
+	free(router->routees);
 }
 
 static int start(struct ontime_actor *self, void *state, void *arg)
@@ -232,6 +236,18 @@ static void manage(struct ontime_actor *self, struct router *router, const struc
 		events_dead_letter(system_of(self), ref_of(self), self, msg, err);
 }
 
+/* For @time, or with none no longer. */
+static void await_routee(struct ontime_actor *self, struct router *router, int64_t time)
+{
+	/* The timer's message is this one again, with no time. */
+	const struct ontime_actor_timer timer = { .when = time, .type = MSG_AWAIT_ROUTEE };
+
+	alarm_cancel(router->limit);
+	router->limit = NULL;
+	if (!time || router->count || alarm_start(self, ALARM_OWN, &timer, &router->limit))
+		ontime_actor_unstash(self, SIZE_MAX);
+}
+
 static int receive(struct ontime_actor *self, void *state, const struct ontime_msg *msg)
 {
 	struct router *router = state;
@@ -245,6 +261,11 @@ static int receive(struct ontime_actor *self, void *state, const struct ontime_m
 		return ontime_actor_children(self, NULL, 0) ? 0 : ONTIME_UNHANDLED;
 	} else if (msg->type == ONTIME_MSG_ADD_ROUTEE || msg->type == ONTIME_MSG_REMOVE_ROUTEE) {
 		manage(self, router, msg);
+		await_routee(self, router, 0);
+	} else if (msg->type == MSG_AWAIT_ROUTEE) {
+		await_routee(self, router, msg->size ? *(const int64_t *)msg->data : 0);
+	} else if (router->limit && !ontime_actor_stash(self)) {
+		return 0;
 	} else if (!router->count || router->plan->is_draining) {
 		events_dead_letter(system_of(self), ref_of(self), self, msg, -ENOENT);
 	} else if (router->plan->routing == ONTIME_ROUTE_BROADCAST) {
@@ -262,6 +283,24 @@ static const struct ontime_behavior behavior = {
 	.receive = receive,
 	.stop = stop,
 };
+
+/* Returns -EINVAL unless @ref is a router that makes no routees. */
+int router_await_routee(struct ontime_system *system, struct ontime_ref ref, int64_t time)
+{
+	const struct ontime_actor *actor;
+	struct envelope *envelope;
+	bool is_group;
+
+	tree_lock(system);
+	actor = actor_of(system, ref);
+	is_group = actor && actor->flags & ACTOR_GROUP;
+	tree_unlock(system);
+	envelope = is_group ? envelope_new(NOBODY, MSG_AWAIT_ROUTEE, &time, sizeof(time)) : NULL;
+	if (!envelope)
+		return is_group ? -ENOMEM : -EINVAL;
+	send_insisting(system, ref, envelope);
+	return 0;
+}
 
 static void release(void *arg)
 {
@@ -339,6 +378,7 @@ int router_spawn(struct ontime_ref parent, const struct ontime_router *given,
 	blueprint.arg = plan = plan_new(&router, routee);
 	if (!plan)
 		return -ENOMEM;
+	blueprint.flags |= routee->behavior ? 0 : ACTOR_GROUP;
 	blueprint.policy.mailbox_capacity = routee->policy.mailbox_capacity;
 	executor_ref(routee->policy.foreign);
 	err = actor_create(parent, &blueprint, ref);

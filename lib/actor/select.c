@@ -196,6 +196,8 @@ static int list(struct ontime_system *system, struct ontime_actor *base, const c
 	struct matches matches = { 0 };
 	int err = n && !refs ? -EINVAL : match(system, base, pattern, &matches);
 
+	if (!err && atomic_load(&system->remote) && is_elsewhere(system, pattern))
+		err = -EREMOTE;
 	for (size_t i = 0; !err && i < matches.count && i < n; i++)
 		refs[i] = matches.refs[i];
 	free(matches.refs);

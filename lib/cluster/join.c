@@ -96,7 +96,8 @@ static int explain(struct ontime_cluster *cluster, int err)
 	char servers[160];
 
 	dial_describe(cluster->link.urls, true, servers, sizeof(servers));
-	return log_refusal(err, "cannot join the cluster \"%s\" at %s: %s", cluster->settings.name,
+	return log_refusal(err, "cannot %s the cluster \"%s\" at %s: %s",
+			   cluster->is_observer ? "observe" : "join", cluster->settings.name,
 			   servers, cluster->why);
 }
 

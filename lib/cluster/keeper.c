@@ -181,16 +181,19 @@ static int do_chores(struct ontime_cluster *cluster)
 	return cluster->settings.down_after == ONTIME_NEVER ? 0 : down_the_silent(cluster);
 }
 
-/* It counts from before it was sent, and one that has run out stays so. */
+/*
+ * It counts from before it was sent, and one that has run out stays so. An observer's is for
+ * having read the log.
+ */
 static int renew(struct ontime_cluster *cluster)
 {
 	int64_t now = ontime_now();
 	int err;
 
-	if (cluster->is_observer || now - cluster->renewed_at < cluster->settings.heartbeat / 2)
+	if (now - cluster->renewed_at < cluster->settings.heartbeat / 2)
 		return 0;
 	pulse_measure(cluster);
-	err = streams_renew(cluster);
+	err = cluster->is_observer ? 0 : streams_renew(cluster);
 	if (err)
 		return err;
 	cluster->renewed_at = now;
@@ -225,8 +228,11 @@ static int do_round(struct ontime_cluster *cluster)
 	ret = ret ?: streams_replay(cluster);
 	if (ret)
 		return ret;
+	ret = renew(cluster);
+	if (ret)
+		return ret;
 	members_are_current(cluster);
-	ret = renew(cluster) ?: append_record(cluster);
+	ret = append_record(cluster);
 	return ret ?: do_chores(cluster);
 }
 

@@ -300,8 +300,12 @@ void link_close(struct ontime_cluster *cluster)
 {
 	struct link *link = &cluster->link;
 	char server[128];
+	bool is_news;
 
-	if (link->has_carrier && !atomic_load(&link->is_up)) {
+	cluster_lock(cluster);
+	is_news = !cluster->must_abort;
+	cluster_unlock(cluster);
+	if (link->has_carrier && !atomic_load(&link->is_up) && is_news) {
 		dial_describe(link->url, false, server, sizeof(server));
 		ontime_system_log(cluster->system, ONTIME_LOG_WARNING, "has lost the server %s",
 				  server);

@@ -33,9 +33,9 @@ static struct ontime_member describe(const struct ontime_cluster *cluster,
 		.sz = sizeof(public),
 		.node = member->entry.node,
 		.status = member->entry.status,
-		.flags = (member->entry.node == cluster->self.node ? ONTIME_MEMBER_IS_SELF : 0) |
-			 (member->is_unreachable ? ONTIME_MEMBER_IS_UNREACHABLE : 0) |
-			 (member->has_load ? ONTIME_MEMBER_HAS_LOAD : 0),
+		.is_self = member->entry.node == cluster->self.node,
+		.is_unreachable = member->is_unreachable,
+		.has_load = member->has_load,
 		.cpu_permille = member->load.cpu_permille,
 		.memory = member->load.memory,
 		.actors = member->load.actors,
@@ -214,7 +214,9 @@ void members_follow(struct ontime_cluster *cluster, const struct header *header,
 		if (!is_self && status == ONTIME_MEMBER_REMOVED)
 			watch_lose_node(cluster, changed.entry.node);
 		else if (is_self && status == ONTIME_MEMBER_DOWN)
-			cluster_expel(cluster, -EOWNERDEAD, "this node has been downed");
+			cluster_expel(
+				cluster, -EOWNERDEAD,
+				"this node has been downed, or replaced by another of its name");
 		else if (is_self && status == ONTIME_MEMBER_EXITING)
 			ontime_system_terminate(cluster->system);
 	}

@@ -47,7 +47,7 @@ static void check_members(struct ontime_cluster *cluster, int64_t now, int64_t m
 		cluster_lock(cluster);
 		if (!member->is_unreachable)
 			member->heard_at = min64(member->heard_at + missed, now);
-		is_silent = now - member->heard_at >= cluster->settings.unreachable_after &&
+		is_silent = now - member->heard_at >= member->entry.unreachable_after &&
 			    member->entry.node != cluster->self.node;
 		is_news = is_silent != member->is_unreachable;
 		member->is_unreachable = is_silent;
@@ -69,8 +69,7 @@ static void check_lease(struct ontime_cluster *cluster, int64_t now)
 	bool has_run_out;
 
 	cluster_lock(cluster);
-	has_run_out =
-		cluster->state == JOINED && !cluster->is_observer && now >= cluster->lease_until;
+	has_run_out = cluster->state == JOINED && now >= cluster->lease_until;
 	cluster_unlock(cluster);
 	if (has_run_out)
 		cluster_expel(cluster, -ENOLINK,

@@ -19,8 +19,7 @@ struct scout {
 
 static bool serves(const struct scout *scout, const struct ontime_member *member)
 {
-	return member->status == ONTIME_MEMBER_UP &&
-	       !(member->flags & ONTIME_MEMBER_IS_UNREACHABLE) &&
+	return member->status == ONTIME_MEMBER_UP && !member->is_unreachable &&
 	       (!*scout->role || ontime_member_has_role(member, scout->role));
 }
 
@@ -175,11 +174,18 @@ int ontime_cluster_route(struct ontime_cluster *cluster, struct ontime_ref route
 
 	if (err < 0)
 		return err;
-	if (*pattern != '/' || strlen(pattern) > MAX_PATTERN || router.node != cluster->self.node ||
+	if (*pattern != '/' || strlen(pattern) > MAX_PATTERN ||
 	    (role && !is_label(role, strlen(role))))
+		err = -EINVAL;
+	else
+		err = ontime_private_await_routee(cluster->system, router,
+						  cluster->settings.unreachable_after);
+	if (err == -EINVAL)
 		return log_refusal(
-			-EINVAL,
-			"a route needs a local router, a path like /user/a, and a valid role");
+			err,
+			"a route needs a local router with no behavior, a path like /user/a, and a valid role");
+	if (err)
+		return err;
 	scout = calloc(1, sizeof(*scout) + strlen(pattern) + 1);
 	if (!scout)
 		return -ENOMEM;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The keys under "cluster". */
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "cluster/cluster.h"
@@ -37,8 +38,8 @@ static const struct ontime_config_key keys[] = {
 	KEY("cluster.heartbeat", DURATION, "1s", "How often it shows that it is alive.",
 	    .min = ONTIME_MS(1), .max = ONTIME_SEC(3600)),
 	KEY("cluster.unreachable_after", DURATION, "5s",
-	    "A member that is silent for this long is unreachable, and a server that is silent for\n"
-	    "half of it is left for the next. At least 4 heartbeats.",
+	    "If this node is silent for this long, others find it unreachable. It leaves a server that\n"
+	    "is silent for half as long. At least 4 heartbeats.",
 	    ABOVE_ZERO),
 	KEY("cluster.fence_after", DURATION, "15s",
 	    "This node ends if no majority of the servers has acknowledged it for this long. It must\n"
@@ -135,6 +136,22 @@ static const char *fault_of(const struct settings *settings)
 	return NULL;
 }
 
+/* libnats would find out later, and say less. */
+static int check_files(const struct ontime_config *config)
+{
+	static const char *const files[] = { "cluster.credentials", "cluster.tls.ca",
+					     "cluster.tls.certificate", "cluster.tls.key" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		const char *path = text_of(config, files[i]);
+
+		if (path && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS))
+			return log_refusal(-EINVAL, "%s: %s: %s", files[i], path,
+					   strerrordesc_np(errno));
+	}
+	return 0;
+}
+
 static int describe_self(const struct ontime_config *config, struct entry *self)
 {
 	const char *name = text_of(config, "cluster.node"), *const * role;
@@ -175,6 +192,7 @@ int settings_read(struct ontime_cluster *cluster)
 	settings->max_message_size = number_of(own, "actor.max_message_size");
 	if (fault_of(settings))
 		return log_refusal(-EINVAL, "%s", fault_of(settings));
+	cluster->self.unreachable_after = settings->unreachable_after;
 	cluster->self.fence_after = settings->fence_after;
-	return describe_self(config, &cluster->self);
+	return check_files(config) ?: describe_self(config, &cluster->self);
 }

@@ -31,7 +31,7 @@ static int fail(struct ontime_cluster *cluster, natsStatus status, jsErrCode cod
 			"JetStream does not answer; does the server have --jetstream?");
 	if (code == JSStreamNotFoundErr || (status == NATS_NOT_FOUND && !code))
 		return cluster_refuse(cluster, cluster->is_observer ? -ENOENT : -EAGAIN,
-				      "it has no such cluster");
+				      "no node has ever joined it there");
 	if (status == NATS_TIMEOUT)
 		return cluster_refuse(cluster, -EAGAIN,
 				      "JetStream does not answer; are most of the servers up?");

@@ -64,7 +64,9 @@ unsigned char *put_load(unsigned char *at, const struct load *load)
 
 unsigned char *put_entry(unsigned char *at, const struct entry *entry)
 {
-	at = put(put(put(at, entry->node, 8), entry->joined, 8), (uint64_t)entry->fence_after, 8);
+	at = put(put(put(at, entry->node, 8), entry->joined, 8), (uint64_t)entry->unreachable_after,
+		 8);
+	at = put(at, (uint64_t)entry->fence_after, 8);
 	return put_text(put_text(put(at, entry->status, 1), entry->name), entry->roles);
 }
 
@@ -160,12 +162,13 @@ bool get_entry(struct reader *body, struct entry *entry)
 		return false;
 	entry->node = get(body, 8);
 	entry->joined = get(body, 8);
+	entry->unreachable_after = (int64_t)get(body, 8);
 	entry->fence_after = (int64_t)get(body, 8);
 	entry->status = (uint32_t)get(body, 1);
 	get_text(body, entry->name, sizeof(entry->name));
 	get_text(body, entry->roles, sizeof(entry->roles));
-	body->has_failed |= !entry->node || entry->fence_after <= 0 ||
-			    __builtin_popcount(entry->status) != 1 ||
+	body->has_failed |= !entry->node || entry->unreachable_after <= 0 ||
+			    entry->fence_after <= 0 || __builtin_popcount(entry->status) != 1 ||
 			    entry->status > ONTIME_MEMBER_REMOVED ||
 			    !is_label(entry->name, strlen(entry->name)) || !are_roles(entry->roles);
 	return !body->has_failed;

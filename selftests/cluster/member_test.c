@@ -148,12 +148,17 @@ TEST_F(nats, mail_waits_for_a_server_that_restarts)
 TEST_F(nats, node_whose_server_has_lost_the_log_fences_itself)
 {
 	JOIN(a, "cluster { unreachable_after = 2s fence_after = 2s leave_timeout = 0 }");
+	cluster_opts = ONTIME_OPTS(ontime_cluster_opts, .flags = ONTIME_CLUSTER_OBSERVER);
+	JOIN(c, "cluster { unreachable_after = 2s fence_after = 2s }");
+	cluster_opts = NULL;
+	EXPECT_STREQ("a:Up", view(&c));
 	kill_server(0);
 	rename("s0", "lost");
 	ASSERT_EQ(0, start_server(0, 1, ""));
 	JOIN(b, "");
 	EXPECT_EQ(0, ontime_system_wait(a.system, HOUR));
 	EXPECT_EQ(-ENOLINK, system_stats(&a).error);
+	EXPECT_EQ(0, ontime_system_wait(c.system, HOUR));
 	EXPECT_STREQ("b:Up", view(&b));
 }
 

@@ -172,7 +172,7 @@ static inline const char *view(const struct node *node)
 	for (int i = 0; i < count; i++)
 		snprintf(strchr(text, '\0'), 32, "%s%.9s:%s%s", i ? " " : "", members[i].name,
 			 ontime_member_kind_name(members[i].status),
-			 members[i].flags & ONTIME_MEMBER_IS_UNREACHABLE ? "?" : "");
+			 members[i].is_unreachable ? "?" : "");
 	return text;
 }
 

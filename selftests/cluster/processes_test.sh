@@ -29,7 +29,7 @@ await() {
 }
 
 start_nats "$scratch/server"
-refuses no_cluster_yet 1 'no such cluster' tool members
+refuses no_cluster_yet 1 'no node has ever joined' tool members
 backend a cluster.roles=x
 backend b
 ontime-cluster --servers "$nats_url" --json watch >"$scratch/watch" &
@@ -58,7 +58,7 @@ killing() { head -n 1000 "$scratch/lines" && sleep 0.5 && kill -9 "${pid[b]}" &&
 await a 'b is Unreachable'
 prints killed_node_stays_until_downed '["Up",false]' \
 	json '.members[] | select(.name == "b") | [.status, .reachable]' \
-	tool --set cluster.heartbeat=100ms --set cluster.unreachable_after=1s --json members
+	tool --json members
 backend b
 await a 'b is Up' 2
 same restart_under_the_same_name 'Joining Up Down Removed Joining Up' "$(statuses a b)"
@@ -110,6 +110,7 @@ refused() { frontend "${good[@]}" log.level=error "$@" </dev/null 2> >(tee -a t 
 refuses wrong_password 1 'Authorization Violation' refused cluster.password=hunter3
 refuses wrong_authority 1 'certificate' refused cluster.tls.ca=stranger.pem
 refuses wrong_certificate 1 'TLS' refused cluster.tls.certificate=stranger.pem cluster.tls.key=stranger.key
+refuses missing_file 1 'cluster.tls.ca: gone.pem: No such file' refused cluster.tls.ca=gone.pem
 refuses wrong_host 1 mismatch refused "cluster.servers=$by_number"
 same credentials_are_never_logged 0 "$(grep -c hunter t)"
 

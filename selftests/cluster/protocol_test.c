@@ -12,10 +12,14 @@
 static natsConnection *raw;
 static jsCtx *js;
 static natsSubscription *inbox;
+static int64_t patience = HOUR;
 
 static struct entry entry_of(uint64_t node, const char *name, uint32_t status)
 {
-	struct entry entry = { .node = node, .fence_after = MS(200), .status = status };
+	struct entry entry = { .node = node,
+			       .unreachable_after = patience,
+			       .fence_after = MS(200),
+			       .status = status };
 
 	snprintf(entry.name, sizeof(entry.name), "%s", name);
 	return entry;
@@ -185,6 +189,7 @@ TEST_F(nats, member_that_is_not_heard_is_not_downed_until_its_lease_has_run_out)
 	int64_t last = 0, start;
 
 	JOIN(a, "cluster { unreachable_after = 1s fence_after = 2s down_after = 4s }");
+	patience = MS(200);
 	ASSERT_EQ(0, join_by_hand());
 	for (start = ontime_now(); ontime_now() - start < MS(4500); usleep(10000)) {
 		last = ontime_now();

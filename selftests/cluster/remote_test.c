@@ -293,7 +293,9 @@ TEST_F(nats, with_no_servers_in_the_configuration_the_same_code_runs_locally)
 	ASSERT_EQ(0, ontime_system_spawn(a.system, PROPS(.router = ONTIME_OPTS(ontime_router)),
 					 &router));
 	ASSERT_EQ(0, ontime_cluster_route(a.cluster, router, "/user/worker", "backend"));
-	EVENTUALLY(!strcmp("a", answerers(router)));
+	EXPECT_EQ(0, ontime_system_ask(a.system, router, WHO, NULL, 0, HOUR, NULL));
+	EXPECT_EQ(-EINVAL, ontime_cluster_route(a.cluster, a.worker, "/user/worker", NULL));
+	EXPECT_EQ(-EREMOTE, ontime_system_select(a.system, "ontime://t@b/user/*", NULL, 0));
 	EXPECT_STREQ("ontime://t@a/user/worker", who_is(&a, "ontime://t@*/user/worker"));
 	EXPECT_EQ(-ENOTCONN, ontime_cluster_leave(a.cluster, NULL, 0));
 	EXPECT_EQ(-EEXIST, ontime_cluster_new(a.system, NULL, NULL));
@@ -303,6 +305,18 @@ TEST_F(nats, with_no_servers_in_the_configuration_the_same_code_runs_locally)
 	JOIN_AT(b, NULL, line);
 	EXPECT_STREQ("b:Up", view(&b));
 	EXPECT_EQ(-EALREADY, ontime_cluster_join(b.cluster, NULL, 0));
+}
+
+TEST_F(nats, router_gives_up_waiting_for_its_first_routee)
+{
+	struct ontime_ref router;
+
+	ASSERT_EQ(0, make_node(&a, "a", "cluster.unreachable_after = 200ms"));
+	ASSERT_EQ(0, ontime_system_spawn(a.system, PROPS(.router = ONTIME_OPTS(ontime_router)),
+					 &router));
+	ASSERT_EQ(0, ontime_cluster_route(a.cluster, router, "/user/nobody", NULL));
+	ontime_system_tell(a.system, router, WHO, NULL, 0);
+	EVENTUALLY(system_stats(&a).dead_letters);
 }
 
 TEST_HARNESS_MAIN

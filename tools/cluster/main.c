@@ -20,7 +20,7 @@ static const char help[] =
 	"Commands:\n"
 	"  members     list them, with their status and load; it waits for their heartbeats\n"
 	"  watch       print the members, and then each change, until interrupted\n"
-	"  leave NAME  have a member finish its work and leave\n"
+	"  leave NAME  have a member that is alive finish its work and leave\n"
 	"  down NAME   throw out a member that is dead or cut off\n"
 	"\n"
 	"Options:\n"
@@ -28,15 +28,15 @@ static const char help[] =
 	"  --cluster NAME   which cluster (ontime)\n"
 	"  --config FILE    read keys such as cluster.password and cluster.tls.ca from a file\n"
 	"  --set KEY=VALUE  set one such key; may be repeated\n"
-	"  --timeout TIME   how long to wait for the servers (5s)\n"
+	"  --timeout TIME   how long to wait for the servers (5s), and for heartbeats\n"
 	"  --json           print JSON; for watch, an object on each line\n"
 	"  --help, --version\n"
 	"\n"
-	"It also reads NATS_URL, NATS_USER, NATS_PASSWORD and NATS_TOKEN.\n"
+	"It also reads NATS_URL, NATS_USER, NATS_PASSWORD and NATS_TOKEN, which override a file.\n"
 	"\n"
 	"Example: ontime-cluster --servers nats://127.0.0.1:4222 down backend-2\n";
 
-static bool json;
+static bool json, has_timeout;
 static int64_t timeout = ONTIME_SEC(5);
 
 /* The library lets only letters, digits and "-_." into a name or a role, so none needs escaping. */
@@ -48,12 +48,14 @@ static void print_json(const struct ontime_member *member)
 	       "\",\"status\":\"%s\",\"reachable\":%s,"
 	       "\"roles\":[",
 	       member->name, member->node, ontime_member_kind_name(member->status),
-	       member->flags & ONTIME_MEMBER_IS_UNREACHABLE ? "false" : "true");
+	       member->is_unreachable ? "false" :
+	       member->has_load	      ? "true" :
+					"null");
 	for (int len; *role; role += len + !!role[len]) {
 		len = (int)strcspn(role, ",");
 		printf("%s\"%.*s\"", role == member->roles ? "" : ",", len, role);
 	}
-	if (member->flags & ONTIME_MEMBER_HAS_LOAD)
+	if (member->has_load)
 		printf("],\"load\":{\"cpu_percent\":%.1f,\"memory_bytes\":%" PRIu64
 		       ",\"actors\":%" PRIu64 ",\"queued\":%" PRIu64 "}",
 		       (double)member->cpu_permille / 10, member->memory, member->actors,
@@ -73,8 +75,10 @@ static void print_table(const struct ontime_member *members, int count)
 	for (const struct ontime_member *member = members; member < members + count; member++) {
 		printf("%-*s  %-9s%-9s", width, member->name,
 		       ontime_member_kind_name(member->status),
-		       member->flags & ONTIME_MEMBER_IS_UNREACHABLE ? "no" : "yes");
-		if (member->flags & ONTIME_MEMBER_HAS_LOAD)
+		       member->is_unreachable ? "no" :
+		       member->has_load	      ? "yes" :
+						"?");
+		if (member->has_load)
 			printf("%7.1f%%%6" PRIu64 " MiB%9" PRIu64 "%9" PRIu64,
 			       (double)member->cpu_permille / 10, member->memory >> 20,
 			       member->actors, member->queued);
@@ -88,13 +92,16 @@ static void print_table(const struct ontime_member *members, int count)
 static int list_members(struct ontime_cluster *cluster)
 {
 	static struct ontime_member members[MAX_MEMBERS] = { { .sz = sizeof(*members) } };
+	int64_t deadline = sat_add(ontime_now(), has_timeout ? timeout : ONTIME_NEVER);
 	int count, known;
 
 	for (;; usleep(10000)) {
 		count = ontime_cluster_members(cluster, members, MAX_MEMBERS);
-		for (known = 0; known < count && members[known].flags; known++)
+		for (known = 0;
+		     known < count && (members[known].has_load || members[known].is_unreachable);
+		     known++)
 			continue;
-		if (known == count)
+		if (known == count || ontime_now() >= deadline)
 			break;
 		progress("waiting for a heartbeat of %s", members[known].name);
 	}
@@ -117,11 +124,14 @@ static int print_event(struct ontime_actor *self, void *state, const struct onti
 {
 	const struct ontime_member_event *event = msg->data;
 	const char *kind = ontime_member_kind_name(event->kind);
-	char stamp[32];
+	struct timespec now;
+	char stamp[64];
 	struct tm tm;
+	size_t len;
 
-	strftime(stamp, sizeof(stamp), "%Y-%m-%dT%H:%M:%SZ",
-		 gmtime_r(&(time_t){ time(NULL) }, &tm));
+	clock_gettime(CLOCK_REALTIME, &now);
+	len = strftime(stamp, sizeof(stamp), "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &tm));
+	snprintf(stamp + len, sizeof(stamp) - len, ".%06ldZ", now.tv_nsec / 1000);
 	if (json) {
 		printf("{\"time\":\"%s\",\"event\":\"%s\",", stamp, kind);
 		print_json(&event->member);
@@ -143,7 +153,8 @@ static int watch(struct ontime_system *system, struct ontime_cluster *cluster)
 		ontime_system_spawn(system, ONTIME_OPTS(ontime_props, .behavior = &printer), &ref);
 
 	err = err ?: ontime_cluster_subscribe(cluster, ref, ONTIME_MEMBER_CHANGES);
-	return err ?: ontime_system_wait(system, ONTIME_NEVER);
+	/* It ends only if it has lost the cluster. */
+	return err ?: ontime_system_wait(system, ONTIME_NEVER) ?: -ENOLINK;
 }
 
 static int dismiss(struct ontime_cluster *cluster, const char *command, const char *name)
@@ -208,6 +219,7 @@ static void read_options(int argc, char **argv, struct ontime_config *config)
 			timeout = cli_duration("--timeout", optarg, 0);
 		else
 			json = true;
+		has_timeout |= option == 't';
 	}
 	if (ontime_config_get_list(config, "cluster.servers", &servers) < 1)
 		die_usage("say where the cluster is, with --servers");

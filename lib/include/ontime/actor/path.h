@@ -71,7 +71,8 @@ ONTIME_API int ontime_system_find(struct ontime_system *system, const char *path
  * @refs: Receives up to @n of them.
  * @n: The room in @refs.
  *
- * Return: How many match; -ENOMEM; or -EINVAL, with a line for ontime_set_log().
+ * Return: How many match; -EREMOTE for another node's address; -ENOMEM; or -EINVAL, with a line for
+ * ontime_set_log().
  */
 ONTIME_API int ontime_system_select(struct ontime_system *system, const char *pattern,
 				    struct ontime_ref *refs, size_t n);

@@ -131,6 +131,8 @@ ONTIME_API int ontime_cluster_join(struct ontime_cluster *cluster, const char *s
  *           the system has joined, on this node alone.
  * @role: Only on those that have this role, or NULL.
  *
+ * The router keeps its messages until the first is found, for up to cluster.unreachable_after.
+ *
  * Return: 0; -EINVAL, with a line for ontime_set_log(); or as ontime_system_spawn().
  */
 ONTIME_API int ontime_cluster_route(struct ontime_cluster *cluster, struct ontime_ref router,

@@ -16,7 +16,7 @@
  * @ONTIME_MEMBER_EXITING: Its actors are stopping.
  * @ONTIME_MEMBER_DOWN: It has been thrown out, and nothing from it is received any more.
  * @ONTIME_MEMBER_REMOVED: It is gone for good, and the watchers of its actors are told.
- * @ONTIME_MEMBER_UNREACHABLE: This node has not heard from it for cluster.unreachable_after.
+ * @ONTIME_MEMBER_UNREACHABLE: This node has not heard from it for its unreachable_after.
  * @ONTIME_MEMBER_REACHABLE: It has again.
  * @ONTIME_MEMBER_LOAD: It has published its load, as it does with each heartbeat.
  * @ONTIME_MEMBER_CHANGES: All of those but the load.
@@ -35,23 +35,14 @@ enum ontime_member_kind {
 };
 
 /**
- * enum ontime_member_flags - Flags of a member, as this node sees it.
- * @ONTIME_MEMBER_IS_SELF: It is this node.
- * @ONTIME_MEMBER_IS_UNREACHABLE: It is unreachable.
- * @ONTIME_MEMBER_HAS_LOAD: A heartbeat has come, so its figures are set.
- */
-enum ontime_member_flags {
-	ONTIME_MEMBER_IS_SELF = 1 << 0,
-	ONTIME_MEMBER_IS_UNREACHABLE = 1 << 1,
-	ONTIME_MEMBER_HAS_LOAD = 1 << 2,
-};
-
-/**
  * struct ontime_member - One incarnation of a node.
  * @sz: The size of this struct.
  * @node: The incarnation, which is random, and is the node of its actors' refs.
  * @status: An &enum ontime_member_kind.
- * @flags: Of &enum ontime_member_flags.
+ * @is_self: It is this node.
+ * @is_unreachable: From this node.
+ * @has_load: A heartbeat has come, so the last four are set.
+ * @reserved: Zero.
  * @name: Its cluster.node.
  * @roles: Its cluster.roles, joined by commas.
  * @cpu_permille: Its process's use of the CPU of late, in thousandths of one.
@@ -62,7 +53,9 @@ enum ontime_member_flags {
 struct ontime_member {
 	size_t sz;
 	uint64_t node;
-	uint32_t status, flags;
+	uint32_t status;
+	bool is_self, is_unreachable, has_load;
+	uint8_t reserved;
 	char name[ONTIME_NODE_NAME_SIZE];
 	char roles[ONTIME_ROLES_SIZE];
 	uint64_t cpu_permille, memory, actors, queued;
