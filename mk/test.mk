@@ -57,6 +57,6 @@ test-programs-asan: $(HARNESS)
 test-programs-tsan: $(HARNESS)
 	@$(MAKE) --no-print-directory O=$(O)/tsan SANITIZE=thread test-programs
 
-test: $(LIBS) $(O)/bin/ontime-bench $(JAVA_PEERS) $(ERLANG_PEER) $(FUZZERS) $(O)/bin/ontime-soak \
+test: $(LIBS) $(O)/bin/ontime-bench $(JAVA_PEERS) $(ERLANG_PEER) $(FUZZERS) $(O)/bin/ontime-soak man \
 		test-programs test-programs-asan test-programs-tsan
 	@VM_CACHE=$(CACHE) selftests/run.sh $(O) $(TEST_NAMES) $(TEST_SCRIPTS)

@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0
+# The manual's code compiles and its links lead somewhere; manual pages, completion and the unit.
+. selftests/support/tap.sh
+
+# A fragment's static definitions stay at the top, and the rest goes in a function.
+awk -v folder="$scratch" '
+	/^```c$/ { file = FILENAME; gsub(/\//, "_", file); file = folder "/" file "_" FNR ".c"; top = rest = ""; next }
+	/^```$/ && file {
+		if (top !~ /^#include/)
+			top = "#include \"selftests/project/samples.h\"\n" top "void sample(void)\n{\n" rest "}\n"
+		printf "%s", top >file
+		close(file)
+		file = ""
+	}
+	!file { next }
+	/^static / { is_static = 1 }
+	is_static || (top rest) ~ /^#include/ || /^#include/ { top = top $0 "\n"; is_static = is_static && !/^}/; next }
+	{ rest = rest $0 "\n" }' README.md docs/*.md
+for sample in "$scratch"/*.c; do
+	prints "${sample##*/}" '' cc -D_GNU_SOURCE -I. -Ilib/include -Iuapi -Wall -Wno-unused -Werror -fsyntax-only "$sample"
+done
+
+dead_links() {
+	local page link target
+	for page in README.md docs/*.md; do
+		for link in $(grep -o ']([^):]*)' "$page" | tr -d '])('); do
+			target=$(dirname "$page")/${link%%#*}
+			[[ ${link%%#*} ]] || target=$page
+			[[ -e $target ]] && { [[ $link != *#* ]] ||
+				sed -n 's/^#* //p' "$target" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9\n-' | grep -qx -- "${link#*#}"; } ||
+				echo "$page: $link"
+		done
+	done
+}
+prints links '' dead_links
+unknown_names() {
+	grep -ohE '\b(ontime_[a-z_]+\(\)|ONTIME_[A-Z_]*[A-Z]\b)' README.md docs/*.md | tr -d '()' | sort -u |
+		while read -r name; do grep -rqw "$name" lib uapi tools selftests || echo "$name"; done
+}
+prints names '' unknown_names
+
+without_a_page() {
+	nm -D --defined-only "$BUILD"/lib/libontime*.so | sed -n '/_private_/d; s/.* T \(ontime_[a-z_]*\).*/\1/p' |
+		while read -r name; do grep -qs "[ *]$name(" "$BUILD/man/man3/$name.3" || echo "$name"; done
+}
+prints every_call_has_a_page '' without_a_page
+same every_tool_has_a_page 'ontime-cluster.1 ontime-trace.1 ontime.1' "$(cd "$BUILD/man/man1" && LC_ALL=C && echo *)"
+same pages_are_well_formed '' "$(mandoc -Tlint -Wwarning "$BUILD"/man/man?/* | grep -v 'missing date')"
+
+completes() {
+	# shellcheck source=completions/ontime.bash
+	. completions/ontime.bash
+	COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+	_ontime "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+	echo "${COMPREPLY[*]}"
+}
+prints completes_a_command latency completes ontime la
+prints completes_its_options '--dry-run --decimal' completes ontime replay --d
+prints completes_a_value 'io_uring' completes ontime latency --backend io
+prints leaves_files_to_bash '' completes ontime replay ''
+prints completes_the_tracer '--pid --pin' completes ontime-trace --pi
+prints completes_the_cluster down completes ontime-cluster --json d
+
+sed "s|/usr/local/bin|$BUILD/examples|" examples/transform@.service >"$scratch/transform@a.service"
+prints unit_is_valid '' sh -c "systemd-analyze verify --man=no '$scratch/transform@a.service' 2>&1"
+prints unit_is_hardened '' sh -c "systemd-analyze security --offline=yes --threshold=15 '$scratch/transform@a.service' >&2"
+finish
