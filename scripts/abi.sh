@@ -18,19 +18,20 @@ headers_as_library() {
 		"${compile[@]}" -g -shared -fPIC -o "$scratch/headers.so" -x c -
 }
 
-# Enumerators, macros and ioctl numbers, and where each field lies.
+# Enumerators, macros and ioctl numbers, and the place and the type of each field. abidiff
+# overlooks any change to a struct that it has been told may grow.
 constants() {
 	{
 		echo '#include <stdio.h>'
 		echo '#define SHOW(x) printf("%s = %lld\n", #x, (long long)(x));'
-		echo '#define FIELD(s, f) printf("%s.%s at %zu for %zu\n", #s, #f, offsetof(struct s, f), sizeof(((struct s *)0)->f));'
+		echo '#define FIELD(s, f, type) printf("%s.%s at %zu is %s\n", #s, #f, offsetof(struct s, f), #type);'
 		echo 'int main(void) {'
 		cat "$include"/ontime/{,*/}*.h uapi/linux/ontime.h |
 			sed -nE 's/^(#define |\t)(ONTIME_[A-Z0-9_]+)([ \t]+[-(0-9A-Z_]|,| =).*/SHOW(\2)/p' |
 			grep -vE 'SHOW\(ONTIME_(POOL_SINGLE|API)\)'
-		abidw --no-show-locs "$scratch/headers.so" | awk -F"'" '
+		abidw --no-show-locs --type-id-style hash "$scratch/headers.so" | awk -F"'" '
 			/<class-decl/ { struct = $2 ~ /^ontime_/ ? $2 : "" }
-			/<var-decl/ && struct && $2 !~ /^(reserved|pad)/ { print "FIELD(" struct ", " $2 ")" }'
+			/<var-decl/ && struct && $2 !~ /^(reserved|pad)/ { print "FIELD(" struct ", " $2 ", " $4 ")" }'
 		echo '}'
 	} | "${compile[@]}" -o "$scratch/constants" -x c -
 	"$scratch/constants" | LC_ALL=C sort -u

@@ -10,9 +10,10 @@ passed=0 failed=0 skipped=0
 export ASAN_OPTIONS=exitcode=99 TSAN_OPTIONS='halt_on_error=1 die_after_fork=0'
 export UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
 unset ONTIME_BACKEND
+confined=()
 
 run() {
-	local build=$1 test=$2 log status ok not_ok skips command
+	local build=$1 test=$2 start=$SECONDS log status ok not_ok skips command
 	log=$build/logs/${test//\//_}.log
 	mkdir -p "$build/logs"
 	command=("$build/$test")
@@ -20,7 +21,7 @@ run() {
 	# ThreadSanitizer cannot cope with as much address randomisation as newer kernels have.
 	[[ $build == "$top" ]] || ! setarch -R true 2>/dev/null || command=(setarch -R "${command[@]}")
 
-	BUILD=$build timeout 3700 "${command[@]}" >"$log" 2>&1 </dev/null
+	BUILD=$build timeout 3700 "${confined[@]}" "${command[@]}" >"$log" 2>&1 </dev/null
 	status=$?
 	skips=$(grep -c '^ok .*# SKIP' "$log")
 	ok=$(($(grep -c '^ok ' "$log") - skips))
@@ -34,7 +35,7 @@ run() {
 		echo "FAIL  $build/$test"
 		grep -av -e '^ok ' -e '^#  *\(RUN\|OK\) ' "$log" | head -n 200
 	else
-		echo "ok    $build/$test ($ok)"
+		echo "ok    $build/$test ($ok, $((SECONDS - start)) s)"
 	fi
 }
 
@@ -47,13 +48,20 @@ run_sanitized() {
 	echo "$passed $failed $skipped" >"$counts/$1"
 }
 
+# On one CPU, and as an ordinary user if one can reach the build.
+confine() {
+	local nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	confined=(taskset -c "$(taskset -cp $$ | grep -o '[0-9]*$')")
+	! "${nobody[@]}" test -x "$(realpath "$top")/asan/bin/ontime" 2>/dev/null || confined+=("${nobody[@]}")
+}
+
 for test; do
 	run "$top" "$test"
 done
 
 counts=$(mktemp -d)
 trap 'rm -rf "$counts"' EXIT
-run_sanitized asan "$@" &
+{ confine && run_sanitized asan "$@"; } &
 run_sanitized tsan "$@"
 wait
 for sanitizer in asan tsan; do

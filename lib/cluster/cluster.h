@@ -144,6 +144,7 @@ struct ontime_cluster {
 	bool is_tended; /* somebody will look at those */
 	bool has_heard; /* mail has come since the last was sent */
 	int64_t sent_at;
+	uint64_t sent_before; /* the highest number of an envelope in a join that has failed */
 
 	struct roster roster;
 };
@@ -221,10 +222,12 @@ void link_close(struct ontime_cluster *cluster);
 void link_kick(struct ontime_cluster *cluster);
 void link_send_now(struct ontime_cluster *cluster);
 void link_beat(struct ontime_cluster *cluster);
+bool link_is_swamped(struct ontime_cluster *cluster);
 
 /* outbox.c */
 int outbox_put(struct ontime_cluster *cluster, uint64_t node, const struct item *item);
 struct bundle *outbox_seal(struct ontime_cluster *cluster);
+bool outbox_may_send(struct ontime_cluster *cluster, const struct bundle *bundle);
 void outbox_pop(struct ontime_cluster *cluster, int err);
 
 /* mail.c */

@@ -150,7 +150,7 @@ static bool take(struct ontime_cluster *cluster, natsMsg *msg, enum envelope_kin
 		take_beat(cluster, header.node, body);
 	else if (is_ahead)
 		return hold(cluster, msg, header.position);
-	else
+	else if (!link_is_swamped(cluster))
 		deliver(cluster, &header, body);
 	return false;
 }

@@ -40,6 +40,7 @@ static int start(struct ontime_cluster *cluster, const char *servers)
 	if (err)
 		return err;
 	cluster->has_streams = false;
+	cluster->renewed_at = 0;
 	cluster->snapshot_of = cluster->appended = cluster->digest = 0;
 	id = ontime_schedule(ontime_system_sched(cluster->system),
 			     ONTIME_OPTS(ontime_timer, .fn = pulse, .arg = cluster,
@@ -101,6 +102,19 @@ static int explain(struct ontime_cluster *cluster, int err)
 			   servers, cluster->why);
 }
 
+/* By a namesake, or since an earlier try. Its system is ending. */
+static bool is_thrown_out(struct ontime_cluster *cluster)
+{
+	const struct member *self;
+	bool is_out;
+
+	cluster_lock(cluster);
+	self = roster_find(&cluster->roster, cluster->self.node);
+	is_out = !cluster->is_observer && (!self || self->entry.status == ONTIME_MEMBER_DOWN);
+	cluster_unlock(cluster);
+	return is_out;
+}
+
 static int join(struct ontime_cluster *cluster, const char *servers, int64_t deadline)
 {
 	int err = claim(cluster, deadline);
@@ -111,7 +125,7 @@ static int join(struct ontime_cluster *cluster, const char *servers, int64_t dea
 	if (!err) {
 		err = await_up(cluster, deadline);
 		if (!err)
-			return 0;
+			return is_thrown_out(cluster) ? -ESHUTDOWN : 0;
 		if (err != -ESHUTDOWN)
 			explain(cluster, err);
 	}

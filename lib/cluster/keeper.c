@@ -6,7 +6,8 @@
 #include "base/clock.h"
 #include "cluster/cluster.h"
 
-#define RETRY ONTIME_MS(100)
+#define RETRY	   ONTIME_MS(100)
+#define LEAST_DIAL ONTIME_MS(2500)
 
 /* With the lock. */
 void keeper_rouse(struct ontime_cluster *cluster)
@@ -188,6 +189,7 @@ static int do_chores(struct ontime_cluster *cluster)
 static int renew(struct ontime_cluster *cluster)
 {
 	int64_t now = ontime_now();
+	const struct member *self;
 	int err;
 
 	if (now - cluster->renewed_at < cluster->settings.heartbeat / 2)
@@ -200,13 +202,22 @@ static int renew(struct ontime_cluster *cluster)
 	cluster_lock(cluster);
 	if (cluster->state == JOINING || ontime_now() < cluster->lease_until)
 		cluster->lease_until = sat_add(now, cluster->settings.fence_after);
+	/* A join that has timed out may have left this node Up. */
+	self = roster_find(&cluster->roster, cluster->self.node);
+	if (self && self->entry.status != ONTIME_MEMBER_JOINING && cluster->state == JOINING &&
+	    !cluster->must_abort) {
+		cluster->state = JOINED;
+		pthread_cond_broadcast(&cluster->changed);
+	}
 	cluster_unlock(cluster);
 	return 0;
 }
 
 static int reconnect(struct ontime_cluster *cluster)
 {
-	int64_t timeout = link_patience(cluster);
+	/* Nothing can interrupt a dial, so the system's end may have to wait for it. */
+	int64_t timeout =
+		min64(link_patience(cluster), max64(cluster->settings.leave_timeout, LEAST_DIAL));
 
 	link_close(cluster);
 	cluster_lock(cluster);

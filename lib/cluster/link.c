@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,6 +16,9 @@
 
 /* How much mail is given to libnats at a time. */
 #define PORTION ((size_t)128 << 10)
+
+/* More unread bytes than this are a backlog. */
+#define BACKLOG (16 << 10)
 
 static THREAD_LOCAL bool is_pumping;
 
@@ -114,12 +118,16 @@ static bool publish_mail(struct ontime_cluster *cluster, size_t portion)
 			return false;
 		if (size + bundle->size > portion && (size || portion < PORTION))
 			break;
+		size += bundle->size;
+		if (!outbox_may_send(cluster, bundle)) {
+			outbox_pop(cluster, -ENOENT);
+			continue;
+		}
 		subject_of(cluster, "node", bundle->node, subject);
 		status = natsConnection_Publish(cluster->link.connection, subject, bundle->bytes,
 						(int)bundle->size);
 		if (status == NATS_CONNECTION_CLOSED)
 			break;
-		size += bundle->size;
 		outbox_pop(cluster, !status ? 0 : status == NATS_MAX_PAYLOAD ? -EMSGSIZE : -ENOMEM);
 	}
 	return true;
@@ -178,6 +186,19 @@ void link_send_now(struct ontime_cluster *cluster)
 	}
 	if (has_more)
 		link_kick(cluster);
+}
+
+/* Whether the lease is about to run out, while its acknowledgement may be behind unread mail. */
+bool link_is_swamped(struct ontime_cluster *cluster)
+{
+	int unread = 0;
+
+	cluster_lock(cluster);
+	if (cluster->state == JOINED &&
+	    cluster->lease_until - ontime_now() < cluster->settings.fence_after / 3)
+		ioctl(cluster->link.socket, FIONREAD, &unread);
+	cluster_unlock(cluster);
+	return unread > BACKLOG;
 }
 
 static void take_in(struct ontime_cluster *cluster)

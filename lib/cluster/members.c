@@ -171,13 +171,14 @@ int ontime_cluster_unsubscribe(struct ontime_cluster *cluster, struct ontime_ref
 	return err;
 }
 
-/* With the lock. */
+/* With the lock. What an earlier join has left in the log does not end this one; see renew(). */
 static void become(struct ontime_cluster *cluster, uint32_t status)
 {
 	cluster->is_admitted = true;
 	if (status == ONTIME_MEMBER_LEAVING)
 		cluster->leaving_since = ontime_now();
-	if (status != ONTIME_MEMBER_JOINING && cluster->state == JOINING && !cluster->must_abort)
+	if (status != ONTIME_MEMBER_JOINING && cluster->state == JOINING && !cluster->must_abort &&
+	    (cluster->is_current || status == ONTIME_MEMBER_DOWN))
 		cluster->state = JOINED;
 }
 
@@ -188,8 +189,12 @@ static bool step(struct ontime_cluster *cluster, const struct header *header, st
 
 	cluster_lock(cluster);
 	has_changed = roster_step(&cluster->roster, header, body, at, changed);
-	if (has_changed && changed->entry.status == ONTIME_MEMBER_JOINING)
-		roster_find(&cluster->roster, changed->entry.node)->heard_at = ontime_now();
+	if (has_changed && changed->entry.status == ONTIME_MEMBER_JOINING) {
+		struct member *member = roster_find(&cluster->roster, changed->entry.node);
+
+		member->heard_at = ontime_now();
+		member->sent = cluster->sent_before;
+	}
 	if (has_changed && changed->entry.node == cluster->self.node)
 		become(cluster, changed->entry.status);
 	pthread_cond_broadcast(&cluster->changed);
@@ -259,6 +264,9 @@ void members_clear(struct ontime_cluster *cluster)
 
 	pthread_mutex_lock(&cluster->order);
 	cluster_lock(cluster);
+	for (size_t i = 0; i < count; i++)
+		if (cluster->roster.members[i].sent > cluster->sent_before)
+			cluster->sent_before = cluster->roster.members[i].sent;
 	cluster->roster.count = cluster->roster.position = cluster->roster.last_removal = 0;
 	cluster->is_admitted = cluster->is_current = false;
 	cluster_unlock(cluster);

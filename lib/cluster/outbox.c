@@ -101,6 +101,17 @@ struct bundle *outbox_seal(struct ontime_cluster *cluster)
 	return bundle;
 }
 
+/* While it has waited, this node may have been fenced, or its receiver downed. */
+bool outbox_may_send(struct ontime_cluster *cluster, const struct bundle *bundle)
+{
+	bool may;
+
+	cluster_lock(cluster);
+	may = peer_of(cluster, bundle->node, ontime_now());
+	cluster_unlock(cluster);
+	return may;
+}
+
 static void bury(struct ontime_cluster *cluster, const struct bundle *bundle, int reason)
 {
 	struct reader body = { bundle->bytes + HEADER_SIZE, bundle->size - HEADER_SIZE, false };

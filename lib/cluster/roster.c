@@ -73,17 +73,16 @@ static bool evict(struct roster *roster, struct member *member, struct member *c
 }
 
 /*
- * Its author must have seen every removal, and whoever has its name. So a record that was delayed
+ * Its author must have seen whoever has its name, or else every removal. So a record that was late
  * or repeated can neither bring an incarnation back nor down a newer one.
  */
 static bool join(struct roster *roster, struct entry *entry, uint64_t seen, struct member *changed)
 {
 	struct member *namesake = roster_named(roster, entry->name, strlen(entry->name));
 
-	if (seen < roster->last_removal && roster->last_removal != entry->joined)
-		return false;
 	if (!namesake)
-		return add(roster, entry, changed);
+		return (seen >= roster->last_removal || roster->last_removal == entry->joined) &&
+		       add(roster, entry, changed);
 	if (seen < namesake->entry.joined)
 		return false;
 	return namesake->entry.status == DOWN ? evict(roster, namesake, changed) :

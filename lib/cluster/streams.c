@@ -29,7 +29,7 @@ static int fail(struct ontime_cluster *cluster, natsStatus status, jsErrCode cod
 		return cluster_refuse(
 			cluster, -EAGAIN,
 			"JetStream does not answer; does the server have --jetstream?");
-	if (code == JSStreamNotFoundErr || (status == NATS_NOT_FOUND && !code))
+	if (code == JSStreamNotFoundErr)
 		return cluster_refuse(cluster, cluster->is_observer ? -ENOENT : -EAGAIN,
 				      "no node has ever joined it there");
 	if (status == NATS_TIMEOUT)

@@ -162,6 +162,49 @@ TEST_F(nats, node_whose_server_has_lost_the_log_fences_itself)
 	EXPECT_STREQ("b:Up", view(&b));
 }
 
+TEST_F(nats, node_that_is_fenced_does_not_send_the_mail_that_has_waited)
+{
+	JOIN(b, "");
+	JOIN(a, "cluster { unreachable_after = 2s fence_after = 2s leave_timeout = 1h }");
+	kill_server(0);
+	EVENTUALLY(log_count("has lost the server") == 2);
+	ASSERT_EQ(0, ontime_system_tell(a.system, b.worker, ECHO, NULL, 0));
+	EVENTUALLY(cluster_stats(&a).error);
+	ASSERT_EQ(0, start_server(0, 1, ""));
+	EXPECT_EQ(0, ontime_system_wait(a.system, HOUR));
+	SEES(b, "b:Up");
+	EXPECT_EQ(0, cluster_stats(&b).received);
+	EXPECT_EQ(1, system_stats(&a).dead_letters);
+}
+
+static int64_t encode_as_is(void *arg, const void *data, size_t size, void *buf, size_t room)
+{
+	memcpy(buf, data, min64(size, room));
+	return size;
+}
+
+static int64_t decode_slowly(void *arg, const void *data, size_t size, void *buf, size_t room)
+{
+	return usleep(5000);
+}
+
+TEST_F(nats, node_that_gets_more_mail_than_it_can_deliver_keeps_its_lease)
+{
+	const struct ontime_serializer slow = { sizeof(slow), encode_as_is, decode_slowly,
+						.type = NUMBER };
+	static char block[8000];
+
+	cluster_opts = ONTIME_OPTS(ontime_cluster_opts, .serializers = &slow, .nr_serializers = 1);
+	JOIN(a, "");
+	JOIN(b, "cluster { unreachable_after = 6s fence_after = 6s }");
+	SEES(a, "a:Up b:Up");
+	for (int i = 0; i < 2500; i++)
+		ASSERT_EQ(0, ontime_system_tell(a.system, b.worker, NUMBER, block, sizeof(block)));
+	EXPECT_EQ(-ETIMEDOUT, ontime_system_wait(b.system, MS(6500)));
+	EXPECT_EQ(0, cluster_stats(&b).error);
+	EXPECT_EQ(0, ontime_system_ask(a.system, b.worker, ECHO, NULL, 0, MS(5000), NULL));
+}
+
 static atomic_int last_number = -1, disorder, received;
 static atomic_bool is_enough;
 

@@ -229,6 +229,12 @@ static inline int follow(const struct node *node, uint32_t kinds)
 	return ontime_cluster_subscribe(node->cluster, ontime_probe_ref(node->probe), kinds);
 }
 
+/* libnats 3.4.1 loses the buffer of a message that it has half read when its connection ends. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:natsParser_Parse\nleak:natsBuf_Create";
+}
+
 FIXTURE(nats){};
 
 FIXTURE_SETUP(nats)

@@ -218,6 +218,26 @@ TEST_F(nats, log_is_trimmed_and_a_new_node_starts_from_a_snapshot)
 	hang_up();
 }
 
+/* As after a join that has timed out with its records in the log. */
+TEST_F(nats, join_that_is_tried_again_has_a_lease_and_all_members_when_it_returns)
+{
+	JOIN(b, "");
+	ASSERT_EQ(0, join_by_hand() ?: make_node(&a, "a", ""));
+	append(a.worker.node, "a", ONTIME_MEMBER_JOINING);
+	append(a.worker.node, "a", ONTIME_MEMBER_UP);
+	for (int i = 0; i < 50; i++)
+		append(F, "f", ONTIME_MEMBER_LEAVING);
+	ASSERT_EQ(0, ontime_cluster_join(a.cluster, servers[0].url, HOUR));
+	EXPECT_STREQ("b:Up f:Leaving a:Up", view(&a));
+	EXPECT_EQ(0, ontime_system_ask(a.system, b.worker, ECHO, NULL, 0, MS(5000), NULL));
+
+	ASSERT_EQ(0, make_node(&c, "c", ""));
+	append(c.worker.node, "c", ONTIME_MEMBER_JOINING);
+	append(c.worker.node, "c", ONTIME_MEMBER_DOWN);
+	EXPECT_EQ(-ESHUTDOWN, ontime_cluster_join(c.cluster, servers[0].url, HOUR));
+	hang_up();
+}
+
 static struct roster roster;
 
 static const char *follow_bytes(struct roster *into, const unsigned char *bytes, size_t size)
@@ -269,6 +289,15 @@ TEST(new_incarnation_downs_the_old_and_a_delayed_join_does_nothing)
 	record(5, 2, "a", ONTIME_MEMBER_DOWN);
 	EXPECT_STREQ("2:Removed", record(6, 2, "a", ONTIME_MEMBER_REMOVED));
 	EXPECT_STREQ("", record(1, 2, "a", ONTIME_MEMBER_JOINING));
+}
+
+TEST(nodes_that_restart_together_each_need_one_record)
+{
+	record(0, 1, "a", ONTIME_MEMBER_JOINING);
+	record(0, 2, "b", ONTIME_MEMBER_JOINING);
+	EXPECT_STREQ("1:Down 1:Removed 3:Joining", record(2, 3, "a", ONTIME_MEMBER_JOINING));
+	EXPECT_STREQ("2:Down 2:Removed 4:Joining", record(2, 4, "b", ONTIME_MEMBER_JOINING));
+	EXPECT_STREQ("", record(0, 2, "b", ONTIME_MEMBER_JOINING));
 }
 
 TEST(node_that_is_far_behind_reaches_a_snapshot_by_legal_steps)

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <syslog.h>
+#include <time.h>
+#include <unistd.h>
 
 #include <ontime/cluster.h>
 #include <ontime/store.h>
@@ -33,7 +35,7 @@ extern struct ontime_cluster *cluster;
 extern struct ontime_ref ref;
 extern const struct ontime_behavior worker;
 extern struct order *order;
-extern int64_t id, seen;
+extern int64_t id, seen, job;
 extern void *arg, *file, *query;
 
 ontime_timer_fn fn, charge;
