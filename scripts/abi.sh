@@ -9,7 +9,8 @@ action=$1 build=$2 folder=$3
 include=${INCLUDE:-lib/include}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-compile=(cc -I"$include" -Iuapi -include ontime/store.h -include ontime/cluster.h -include linux/ontime.h)
+compile=(cc -I"$include" -Iuapi -include ontime/store.h -include ontime/cluster.h -include ontime/kq.h
+	-include linux/ontime.h)
 
 # Structs that no call names, such as the data of messages, get a function that does.
 headers_as_library() {
@@ -22,10 +23,12 @@ headers_as_library() {
 # overlooks any change to a struct that it has been told may grow.
 constants() {
 	{
-		echo '#include <stdio.h>'
-		echo '#define SHOW(x) printf("%s = %lld\n", #x, (long long)(x));'
-		echo '#define FIELD(s, f, type) printf("%s.%s at %zu is %s\n", #s, #f, offsetof(struct s, f), #type);'
-		echo 'int main(void) {'
+		cat <<-'END'
+			#include <stdio.h>
+			#define SHOW(x) printf("%s = %lld\n", #x, (long long)(x));
+			#define FIELD(s, f, type) printf("%s.%s at %zu is %s\n", #s, #f, offsetof(struct s, f), #type);
+			int main(void) {
+		END
 		cat "$include"/ontime/{,*/}*.h uapi/linux/ontime.h |
 			sed -nE 's/^(#define |\t)(ONTIME_[A-Z0-9_]+)([ \t]+[-(0-9A-Z_]|,| =).*/SHOW(\2)/p' |
 			grep -vE 'SHOW\(ONTIME_(POOL_SINGLE|API)\)'

@@ -36,7 +36,7 @@ function head(page, name, summary) {
 FNR == 1 {
 	layer = match(FILENAME, /ontime\/(actor|store|cluster)/) ? substr(FILENAME, RSTART + 7, RLENGTH - 7) : ""
 	library = "ontime" (layer == "" ? "" : "-" layer)
-	header[library] = layer == "" ? "ontime.h" : "ontime/" layer ".h"
+	header = layer != "" ? "ontime/" layer ".h" : FILENAME ~ /kq\.h$/ ? "ontime/kq.h" : "ontime.h"
 	is_rules = FILENAME ~ /ontime\/(base|actor|store|cluster)\.h$/
 }
 
@@ -100,7 +100,7 @@ state == "code" {
 	of[name] = library
 	brief[name] = summary
 	sub(/\.( .*|$)/, "", brief[name])
-	body = ".SH SYNOPSIS\n.nf\n#include <" header[library] ">\n.PP\n" code ".fi\n.PP\n"
+	body = ".SH SYNOPSIS\n.nf\n#include <" header ">\n.PP\n" code ".fi\n.PP\n"
 	body = body "Link with\n.BR \"pkg\\-config \\-\\-cflags \\-\\-libs " escaped(library) "\" .\n"
 	body = body ".SH DESCRIPTION\n" prose(summary) "\n"
 	body = body (part["DESCRIPTION"] == "" ? "" : ".PP\n" part["DESCRIPTION"])

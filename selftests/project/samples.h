@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <ontime/cluster.h>
+#include <ontime/kq.h>
 #include <ontime/store.h>
 
 #define system the_system
