@@ -88,5 +88,5 @@ demo-cluster: $(O)/bin/ontime-cluster $(O)/examples/transform
 	@PATH="$(abspath $(O))/bin:$(abspath $(O))/examples:$$PATH" scripts/demo-cluster.sh
 
 bench: $(O)/bin/ontime-bench $(JAVA_PEERS) $(ERLANG_PEER)
-	$(O)/bin/ontime-bench $(BENCH_ARGS)
+	$(O)/bin/ontime-bench $(or $(BENCH_ARGS),--plot $(O)/lateness.svg)
 	$(if $(BENCH_ARGS),,@$(MAKE) --no-print-directory vmbench)

@@ -21,9 +21,14 @@ static inline void futex_wait(_Atomic uint32_t *word, uint32_t value, int64_t de
 }
 
 /* Only the address is used, so the word may have been freed. */
+static inline void futex_wake_some(_Atomic uint32_t *word, int count)
+{
+	syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count);
+}
+
 static inline void futex_wake(_Atomic uint32_t *word)
 {
-	syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+	futex_wake_some(word, INT_MAX);
 }
 
 #endif

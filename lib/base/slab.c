@@ -94,9 +94,19 @@ void *slab_alloc(struct slab *slab)
 	return object;
 }
 
+static struct slab_page *page_of(void *object)
+{
+	return (void *)((char *)object - (uintptr_t)object % SLAB_PAGE);
+}
+
+void slab_prefetch(void *object)
+{
+	__builtin_prefetch(page_of(object), 1);
+}
+
 void slab_free(void *object)
 {
-	struct slab_page *page = (void *)((char *)object - (uintptr_t)object % SLAB_PAGE);
+	struct slab_page *page = page_of(object);
 	struct slab *slab = page->slab;
 
 	if (page_is_full(page)) {

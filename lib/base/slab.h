@@ -22,6 +22,7 @@ void slab_init(struct slab *slab, size_t size);
 void slab_destroy(struct slab *slab);
 void *slab_alloc(struct slab *slab);
 void slab_free(void *object);
+void slab_prefetch(void *object);
 
 /* Slabs for all small sizes. */
 #define HEAP_STEP 16

@@ -85,10 +85,8 @@ int ontime_cancel_sync(struct ontime_sched *sched, int64_t id)
 
 	/* ontime_sched_free() may be waiting for the same timer, and wake first. */
 	sched_ref(sched);
-	shard->waiters++;
 	while (find_timer(shard, id))
-		pthread_cond_wait(&shard->timer_over, &shard->lock);
-	shard->waiters--;
+		condition_wait(&shard->timer_over, &shard->lock, ONTIME_NEVER);
 	shard_unlock(shard);
 	sched_unref(sched);
 	return 0;

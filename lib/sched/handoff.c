@@ -196,7 +196,6 @@ bool handoff_early(struct shard *shard, struct timer *timer)
 	    !(job = heap_alloc(&shard->heap, sizeof(*job))))
 		return false;
 	timer_withdraw(shard, timer);
-	*table_ticket(&shard->table, timer->index) = TICKET_NONE;
 	job_attach(job, shard, timer);
 	own = executor_pin(shard, timer);
 	err = executor->post_at(executor, &job->work, deadline);

@@ -52,6 +52,8 @@ struct key *key_find(const struct key_name *name)
 	struct shard *shard = name->shard;
 	struct key *key = keymap_find(&shard->keys, name->hash, name->bytes, name->len);
 
+	if (key && key->state == KEY_LIVE && shard_clear_graves(shard))
+		key = keymap_find(&shard->keys, name->hash, name->bytes, name->len);
 	if (key && key->state == KEY_TIMED &&
 	    key->node.deadline <= sched_now(shard->sched, MONOTONIC)) {
 		key_free(shard, key);

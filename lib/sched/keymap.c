@@ -54,6 +54,13 @@ void keymap_destroy(struct keymap *map)
 	free(map->directory);
 }
 
+static inline void prefetch(const struct segment *segment, uint32_t hash)
+{
+	__builtin_prefetch(&segment->hashes[home(hash)], 1);
+	__builtin_prefetch(&segment->keys[home(hash)], 1);
+	__builtin_prefetch(&segment->count, 1);
+}
+
 struct key *keymap_find(const struct keymap *map, uint32_t hash, const void *bytes, size_t len)
 {
 	const struct segment *segment;
@@ -61,8 +68,8 @@ struct key *keymap_find(const struct keymap *map, uint32_t hash, const void *byt
 	if (!map->count)
 		return NULL;
 	segment = map->directory[entry_of(map, hash)];
-	/* Found or not, the key's place is needed next. */
-	__builtin_prefetch(&segment->keys[home(hash)], 1);
+	/* Found or not, the rest is needed next. */
+	prefetch(segment, hash);
 	for (size_t at = home(hash); segment->hashes[at]; at = after(at)) {
 		struct key *key;
 
@@ -73,6 +80,12 @@ struct key *keymap_find(const struct keymap *map, uint32_t hash, const void *byt
 			return key;
 	}
 	return NULL;
+}
+
+/* Start to fetch what keymap_del() will need for a key that is in the map. */
+void keymap_prefetch(const struct keymap *map, uint32_t hash)
+{
+	prefetch(map->directory[entry_of(map, hash)], hash);
 }
 
 static void clear(struct segment *segment, unsigned int depth)

@@ -22,6 +22,7 @@ static inline uint32_t keymap_hash(uint64_t hash)
 void keymap_init(struct keymap *map);
 void keymap_destroy(struct keymap *map);
 struct key *keymap_find(const struct keymap *map, uint32_t hash, const void *bytes, size_t len);
+void keymap_prefetch(const struct keymap *map, uint32_t hash);
 int keymap_add(struct keymap *map, struct key *key);
 void keymap_del(struct keymap *map, const struct key *key);
 

@@ -5,12 +5,14 @@
 /* Take a timer that is not busy from wherever it waits. */
 void timer_withdraw(struct shard *shard, struct timer *timer)
 {
-	if (timer->state == TIMER_PENDING)
+	if (timer->state == TIMER_PENDING) {
+		*table_ticket(&shard->table, timer->index) = TICKET_NONE;
 		wheel_del(&timer_lane(shard, timer)->wheel, &timer->node);
-	else if (timer->state == TIMER_DUE)
+	} else if (timer->state == TIMER_DUE) {
 		list_remove(&timer->node.link);
-	else if (timer->state == TIMER_QUEUED)
+	} else if (timer->state == TIMER_QUEUED) {
 		handoff_recall(timer);
+	}
 }
 
 /* Does a shutdown rule out its next run? */
@@ -65,8 +67,7 @@ void timer_end(struct shard *shard, struct timer *timer, enum outcome outcome, i
 	table_put(&shard->table, timer);
 
 	shard_count_end(shard, outcome);
-	if (unlikely(shard->waiters))
-		pthread_cond_broadcast(&shard->timer_over);
+	condition_broadcast(&shard->timer_over);
 }
 
 int timer_cancel(struct shard *shard, struct timer *timer)

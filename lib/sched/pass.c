@@ -49,10 +49,9 @@ static unsigned int collect_step(struct shard *shard, const struct instant *now,
 	}
 	if (!best)
 		return 0;
-	wheel_del(&best_lane->wheel, best);
+	timer_withdraw(shard, timer_of(best));
 	list_append(&shard->due, &best->link);
 	timer_of(best)->state = TIMER_DUE;
-	*table_ticket(&shard->table, timer_of(best)->index) = TICKET_NONE;
 	*collected = true;
 	return 1;
 }

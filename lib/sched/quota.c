@@ -21,8 +21,10 @@ int quota_refill(struct shard *needy, enum quota quota)
 	int64_t total, share;
 
 	shard_unlock(needy);
-	for_each_shard(shard, sched)
+	for_each_shard(shard, sched) {
 		shard_lock(shard);
+		shard_clear_graves(shard);
+	}
 
 	total = total_credit(sched, quota);
 	if (!total && quota == QUOTA_KEYS && keys_make_room(sched))

@@ -116,7 +116,7 @@ static void drop_doomed(struct shard *shard)
 		if (i % SWEEP_PER_HOLD == SWEEP_PER_HOLD - 1)
 			shard_yield(shard);
 	}
-	pthread_cond_broadcast(&shard->all_over);
+	condition_broadcast(&shard->all_over);
 	shard_unlock(shard);
 }
 
@@ -150,17 +150,12 @@ int ontime_sched_shutdown(struct ontime_sched *sched, enum ontime_shutdown how)
 
 static int wait_for_shard(struct shard *shard, int64_t deadline)
 {
-	struct timespec until = to_timespec(deadline);
-	/* The kernel would sleep for its timer slack, even past a deadline. */
-	bool timed_out = clock_read(MONOTONIC) >= deadline, over;
+	bool over;
 
 	shard_lock(shard);
-	shard->waiters++;
 	while (!(over = atomic_load(&shard->sched->state) != SCHED_OPEN && !shard->live) &&
-	       !timed_out)
-		timed_out = pthread_cond_clockwait(&shard->all_over, &shard->lock, CLOCK_MONOTONIC,
-						   &until) == ETIMEDOUT;
-	shard->waiters--;
+	       clock_read(MONOTONIC) < deadline)
+		condition_wait(&shard->all_over, &shard->lock, deadline);
 	shard_unlock(shard);
 	return over ? 0 : -ETIMEDOUT;
 }

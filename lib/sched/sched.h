@@ -7,6 +7,7 @@
 #define SCHED_SCHED_H
 
 #include <errno.h>
+#include <pthread.h>
 
 #include <ontime/sched.h>
 

@@ -64,26 +64,23 @@ static inline struct timer *admit(struct shard *shard, int64_t deadline, ontime_
 {
 	struct timer *timer = table_take(&shard->table);
 
+	/* As a whole: a word that is written in parts cannot be read until all stores have landed.
+	 */
+	*timer = (struct timer){
+		.fn = fn,
+		.arg = arg,
+		.extra = extra,
+		.generation = timer->generation,
+		.index = timer->index,
+		.has_extra = !!extra,
+	};
 	node_set(&timer->node, deadline, shard_next_sequence(shard));
-	timer->fn = fn;
-	timer->arg = arg;
-	timer->extra = extra;
-	timer->has_extra = !!extra;
-	timer->stopped = false;
-	timer->again = false;
 	shard->credit[QUOTA_TIMERS]--;
 	shard->scheduled++;
 	shard->live++;
 	if (PROBE_ENABLED(schedule))
 		probe_schedule(shard, timer);
-	shard_enqueue(shard, timer);
 	return timer;
-}
-
-/* For a timer with neither an extra nor a key. */
-static void issue_ticket(struct shard *shard, const struct timer *timer)
-{
-	*table_ticket(&shard->table, timer->index) = timer->generation;
 }
 
 static int64_t schedule_plain(struct ontime_sched *sched, int64_t deadline, ontime_timer_fn *fn,
@@ -99,10 +96,10 @@ static int64_t schedule_plain(struct ontime_sched *sched, int64_t deadline, onti
 		ret = check_room(shard, true);
 	} while (ret == -EAGAIN);
 	if (!ret) {
-		const struct timer *timer = admit(shard, deadline, fn, arg, NULL);
+		struct timer *timer = admit(shard, deadline, fn, arg, NULL);
 
-		issue_ticket(shard, timer);
 		ret = timer_id(shard, timer);
+		shard_enqueue(shard, timer);
 	}
 	shard_unlock(shard);
 	return ret;
@@ -260,9 +257,8 @@ static int64_t schedule_locked(struct call *call, struct shard *shard,
 		replaced = key_displace(shard, key);
 		key_attach(shard, key, timer, hold, spec->flags & ONTIME_HOLD_FROM_END,
 			   hold > 0 ? call_now(call, MONOTONIC) : 0);
-	} else if (!extra) {
-		issue_ticket(shard, timer);
 	}
+	shard_enqueue(shard, timer);
 	if (call->quiet)
 		keep_news(call, shard);
 	if (replaced)

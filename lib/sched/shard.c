@@ -5,24 +5,19 @@
 
 #include "sched/sched.h"
 
-#define LOCK_SPINS 400
-
 /* Waking takes a while, so a lane is woken this much before its slack is used up, at most. */
 #define WAKE_MARGIN ONTIME_US(200)
 
 /* A lapsed key is refused to no one, so freeing it can wait for a shared wake-up. */
 #define KEY_LINGER ONTIME_MS(250)
 
-static THREAD_LOCAL uint64_t thread_sequence;
+THREAD_LOCAL uint64_t thread_sequence;
 
 void shard_init(struct shard *shard, struct ontime_sched *sched, uint32_t number)
 {
 	memset(shard, 0, sizeof(*shard));
 	shard->sched = sched;
 	shard->number = number;
-	pthread_mutex_init(&shard->lock, NULL);
-	pthread_cond_init(&shard->timer_over, NULL);
-	pthread_cond_init(&shard->all_over, NULL);
 	list_init(&shard->due);
 	list_init(&shard->starved);
 	table_init(&shard->table);
@@ -41,20 +36,6 @@ void shard_destroy(struct shard *shard)
 	heap_destroy(&shard->heap);
 	keymap_destroy(&shard->keys);
 	table_destroy(&shard->table);
-	pthread_cond_destroy(&shard->all_over);
-	pthread_cond_destroy(&shard->timer_over);
-	pthread_mutex_destroy(&shard->lock);
-}
-
-/* The lock is held for far less time than it takes to sleep and wake. */
-void shard_lock_contended(struct shard *shard)
-{
-	for (int spins = 1; spins <= LOCK_SPINS; spins++) {
-		cpu_relax();
-		if (spins % 8 == 0 && !pthread_mutex_trylock(&shard->lock))
-			return;
-	}
-	pthread_mutex_lock(&shard->lock);
 }
 
 void shard_unlock_with_news(struct shard *shard)
@@ -70,24 +51,11 @@ void shard_unlock_with_news(struct shard *shard)
 	/* Once we unlock, the timer may run and tell its owner to free the scheduler. */
 	if (unlikely(kick))
 		sched_ref(sched);
-	pthread_mutex_unlock(&shard->lock);
+	lock_release(&shard->lock);
 	if (unlikely(kick)) {
 		waker_kick(&sched->driver.waker);
 		sched_unref(sched);
 	}
-}
-
-/*
- * A Lamport clock. The numbers rise both within a shard and within a thread, so merging the shards
- * by them keeps each thread's order, with no counter that all producers would have to share.
- */
-uint64_t shard_next_sequence(struct shard *shard)
-{
-	uint64_t last = shard->sequence > thread_sequence ? shard->sequence : thread_sequence;
-
-	shard->sequence = last + 1;
-	thread_sequence = last + 1;
-	return last + 1;
 }
 
 /* Find or make a lane. Lanes last as long as the shard. */
@@ -142,6 +110,14 @@ static void note_slack(struct shard *shard, struct lane *lane, int64_t slack)
 	lane->linger = wheel_empty(&lane->wheel) ? slack : min64(lane->linger, slack);
 }
 
+/* Is there nothing to do at its cancel but to free it, and its key? */
+static bool earns_ticket(const struct timer *timer)
+{
+	const struct key *key = timer->key;
+
+	return !timer->has_extra && (!key || (!key->elder && key->earned_kind == HOLD_NONE));
+}
+
 /* Put a timer into its lane, for the deadline that node_set() gave it. */
 void shard_enqueue(struct shard *shard, struct timer *timer)
 {
@@ -150,6 +126,8 @@ void shard_enqueue(struct shard *shard, struct timer *timer)
 	if (lane->class)
 		note_slack(shard, lane,
 			   timer->has_extra ? timer->extra->slack : shard->sched->tick);
+	*table_ticket(&shard->table, timer->index) =
+		earns_ticket(timer) ? timer->generation : TICKET_NONE;
 	timer->state = TIMER_PENDING;
 	wheel_add(&lane->wheel, &timer->node);
 	expect(shard, lane->clock, &lane->wheel, lane->linger, !lane->class);
@@ -190,44 +168,4 @@ void shard_publish(struct shard *shard)
 		store_relaxed(&outlook->exact, exact);
 		store_relaxed(&outlook->wake, wake);
 	}
-}
-
-static void clear_grave(struct shard *shard, struct timer **grave)
-{
-	if (*grave) {
-		wheel_del(&shard->usual_lane->wheel, &(*grave)->node);
-		table_put(&shard->table, *grave);
-		*grave = NULL;
-	}
-}
-
-/*
- * Cancel a timer by its ticket. Unlinking it would wait for one cache miss on the record and then
- * another on its neighbours. So each cancel only starts to fetch its own record, starts on the
- * neighbours of an earlier one, and unlinks one that is earlier still.
- */
-void shard_bury(struct shard *shard, uint32_t index)
-{
-	struct timer *timer = table_at(&shard->table, index);
-	struct timer **grave = &shard->graves[shard->next_grave % GRAVES];
-	const struct timer *earlier = shard->graves[(shard->next_grave + GRAVES / 2) % GRAVES];
-
-	__builtin_prefetch(timer, 1);
-	if (earlier)
-		wheel_prefetch(&earlier->node);
-	clear_grave(shard, grave);
-	*grave = timer;
-	shard->next_grave++;
-	*table_ticket(&shard->table, index) = TICKET_BURIED;
-	shard_count_end(shard, CANCELLED);
-}
-
-/* Needed before anything is taken from the usual lane's wheel. */
-void shard_clear_graves(struct shard *shard)
-{
-	if (!shard->next_grave)
-		return;
-	for (size_t i = 0; i < GRAVES; i++)
-		clear_grave(shard, &shard->graves[i]);
-	shard->next_grave = 0;
 }

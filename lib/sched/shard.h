@@ -7,9 +7,8 @@
 #ifndef SCHED_SHARD_H
 #define SCHED_SHARD_H
 
-#include <pthread.h>
-
 #include "base/hist.h"
+#include "base/lock.h"
 #include "sched/keymap.h"
 #include "sched/table.h"
 #include "wheel/wheel.h"
@@ -42,7 +41,7 @@ enum quota { QUOTA_TIMERS, QUOTA_KEYS, NR_QUOTAS };
 enum outcome { FINISHED, CANCELLED, DROPPED, NR_OUTCOMES };
 
 struct shard {
-	_Alignas(CACHE_LINE) pthread_mutex_t lock;
+	_Alignas(CACHE_LINE) struct lock lock;
 	struct ontime_sched *sched;
 	struct lane *usual_lane; /* of timers without an extra */
 	uint64_t sequence;
@@ -50,16 +49,15 @@ struct shard {
 	int64_t credit[NR_QUOTAS]; /* its part of what is left of max_timers and max_keys */
 	uint64_t scheduled, live, ended[NR_OUTCOMES];
 	uint32_t number;
-	uint32_t news;	  /* mask of clocks on which the driver may have to be told something */
-	uint32_t waiters; /* on @timer_over or @all_over */
-	uint64_t next_grave;
+	uint32_t news; /* mask of clocks on which the driver may have to be told something */
+	struct condition timer_over, all_over;
+	uint64_t burials;
 	struct timer *graves[GRAVES]; /* over, but still in the usual lane's wheel */
 
 	struct lane *lanes;
 	struct list due;      /* taken from the wheels, in order, for the driver to start */
 	struct list starved;  /* due, but there was no memory to hand them to their executors */
 	struct timer *pinned; /* whose executor the driver is calling; see executor_pin() */
-	pthread_cond_t timer_over, all_over;
 	uint64_t runs, duplicates;
 
 	struct keymap keys;
@@ -72,23 +70,26 @@ struct shard {
 	_Alignas(CACHE_LINE) struct hist lateness;
 };
 
+extern THREAD_LOCAL uint64_t thread_sequence;
+
 void shard_init(struct shard *shard, struct ontime_sched *sched, uint32_t number);
 void shard_destroy(struct shard *shard);
-void shard_lock_contended(struct shard *shard);
 void shard_unlock_with_news(struct shard *shard);
 struct lane *shard_lane(struct shard *shard, enum clock clock, int64_t slack);
 void shard_enqueue(struct shard *shard, struct timer *timer);
-void shard_bury(struct shard *shard, uint32_t index);
-void shard_clear_graves(struct shard *shard);
 void shard_expect_keys(struct shard *shard);
 void shard_publish(struct shard *shard);
-uint64_t shard_next_sequence(struct shard *shard);
+
+/* grave.c */
+void shard_bury(struct shard *shard, uint32_t index);
+bool shard_clear_graves(struct shard *shard);
+
+/* quota.c */
 int quota_refill(struct shard *needy, enum quota quota);
 
 static inline void shard_lock(struct shard *shard)
 {
-	if (unlikely(pthread_mutex_trylock(&shard->lock)))
-		shard_lock_contended(shard);
+	lock_take(&shard->lock);
 }
 
 static inline void shard_unlock(struct shard *shard)
@@ -96,7 +97,7 @@ static inline void shard_unlock(struct shard *shard)
 	if (unlikely(shard->news))
 		shard_unlock_with_news(shard);
 	else
-		pthread_mutex_unlock(&shard->lock);
+		lock_release(&shard->lock);
 }
 
 /* Let others in, during long work. */
@@ -105,6 +106,19 @@ static inline void shard_yield(struct shard *shard)
 	shard_unlock(shard);
 	cpu_relax();
 	shard_lock(shard);
+}
+
+/*
+ * A Lamport clock. The numbers rise both within a shard and within a thread, so merging the shards
+ * by them keeps each thread's order, with no counter that all producers would have to share.
+ */
+static inline uint64_t shard_next_sequence(struct shard *shard)
+{
+	uint64_t last = shard->sequence > thread_sequence ? shard->sequence : thread_sequence;
+
+	shard->sequence = last + 1;
+	thread_sequence = last + 1;
+	return last + 1;
 }
 
 static inline struct lane *timer_lane(const struct shard *shard, const struct timer *timer)
@@ -122,8 +136,8 @@ static inline void shard_count_end(struct shard *shard, enum outcome outcome)
 {
 	shard->credit[QUOTA_TIMERS]++;
 	shard->ended[outcome]++;
-	if (!--shard->live && unlikely(shard->waiters))
-		pthread_cond_broadcast(&shard->all_over);
+	if (!--shard->live)
+		condition_broadcast(&shard->all_over);
 }
 
 /* life.c. Those marked may drop the lock for a while. */

@@ -26,6 +26,7 @@ static int take_snapshot(void *object, void *into, const char **name)
 	*stats = (struct ontime_sched_stats){ .backend = sched->backend };
 	for_each_shard(shard, sched) {
 		shard_lock(shard);
+		shard_clear_graves(shard);
 		stats->scheduled += shard->scheduled;
 		stats->pending += shard->live;
 		stats->finished += shard->ended[FINISHED];

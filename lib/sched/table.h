@@ -8,12 +8,13 @@
 
 #include "sched/timer.h"
 
-#define TABLE_PAGE 1024 /* timers */
+#define TABLE_PAGE  1024 /* timers */
+#define TABLE_AHEAD 8	 /* how far ahead of need to fetch records that were never used */
 
 /*
  * A million timers do not fit in the cache, but their tickets do. A ticket is its timer's
- * generation while that is a bare timer waiting in a wheel, which can then be cancelled without
- * being read.
+ * generation while that waits in a wheel and needs nothing at its cancel but to be freed. It can
+ * then be cancelled without being read.
  */
 #define TICKET_NONE   0
 #define TICKET_BURIED UINT32_MAX /* cancelled in that way, whatever the record says */
@@ -73,17 +74,19 @@ static inline struct timer *table_take(struct table *table)
 		return timer;
 	}
 	timer = table_at(table, table->used);
-	timer->index = table->used++;
-	timer->generation = 1;
+	__builtin_prefetch(timer + TABLE_AHEAD, 1);
+	*timer = (struct timer){ .index = table->used++, .generation = 1 };
 	return timer;
 }
 
 /* A record whose generations are used up is retired. */
 static inline void table_put(struct table *table, struct timer *timer)
 {
+	uint32_t generation = (timer->generation + 1U) % (1U << GENERATION_BITS);
+
+	timer->generation = generation;
 	timer->state = TIMER_FREE;
-	*table_ticket(table, timer->index) = TICKET_NONE;
-	if (unlikely(!++timer->generation))
+	if (unlikely(!generation))
 		return;
 	timer->node.data = table->freed;
 	table->freed = timer;

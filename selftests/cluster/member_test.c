@@ -179,8 +179,8 @@ TEST_F(nats, node_that_is_fenced_does_not_send_the_mail_that_has_waited)
 
 static int64_t encode_as_is(void *arg, const void *data, size_t size, void *buf, size_t room)
 {
-	memcpy(buf, data, min64(size, room));
-	return size;
+	memcpy(buf, data, size < room ? size : room);
+	return (int64_t)size;
 }
 
 static int64_t decode_slowly(void *arg, const void *data, size_t size, void *buf, size_t room)

@@ -3,14 +3,17 @@
 # That the benchmark runs with all its peers. Its figures are not judged here.
 . selftests/support/tap.sh
 
-ontime-bench --runs 1 --percent 2 --json >"$scratch/report"
+ontime-bench --runs 1 --percent 2 --json --plot "$scratch/plot.svg" >"$scratch/report"
 prints every_peer_is_measured '["ontime","libevent","sd-event","libev","libuv","JDK","Netty"]' \
 	jq -c '[.rows[] | select(.workload == "burst" and .late_max_ns > 0 and .add_ns > 0).library]' \
 	"$scratch/report"
-prints every_target_is_judged 51 jq '[.targets[] | select(.met == (.value <= .limit))] | length' \
+prints every_target_is_judged 57 jq '[.targets[] | select(.met == (.value <= .limit))] | length' \
 	"$scratch/report"
 prints ontime_is_never_early 0 jq '[.rows[] | select(.library == "ontime").early] | add' \
 	"$scratch/report"
+prints every_peer_is_plotted 7 grep -cE '>(ontime|libevent|sd-event|libev|libuv|JDK|Netty)</(tspan|text)>' \
+	"$scratch/plot.svg"
+refuses plot_without_burst 2 'needs the workload burst' ontime-bench --plot "$scratch/plot.svg" churn
 prints table 1 sh -c 'ontime-bench --runs 1 --percent 1 --only libev churn | grep -c "^churn  *add"'
 refuses unknown_workload 2 'no "brust"' ontime-bench brust
 finish

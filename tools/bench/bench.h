@@ -10,6 +10,8 @@
 #include "common/process.h"
 #include "common/workload.h"
 
+#define CURVE_POINTS 16
+
 enum figure {
 	EARLY,
 	LATE_P50,
@@ -33,7 +35,8 @@ enum figure {
 	OVERHEAD,
 	ACTOR_BYTES,
 	PEAK_MIB,
-	NR_FIGURES,
+	LATE_CURVE, /* the points of the plot, which no report has */
+	NR_FIGURES = LATE_CURVE + CURVE_POINTS,
 };
 
 /* NAN where a row has no such figure. */
@@ -89,8 +92,11 @@ void run_remote_ask(const struct row *row, const struct trial *trial, struct fig
 /* probes.c */
 void run_probes(const struct row *row, const struct trial *trial, struct figures *figures);
 
+/* filter.c */
+FILE *memory_file(void);
+FILE *filter(const char *const *argv, FILE *in);
+
 /* java.c */
-FILE *java_input(void);
 void java_put(FILE *file, int64_t number);
 FILE *java_call(const char *class, const char *arg, FILE *in);
 int64_t java_get(FILE *file);
@@ -144,6 +150,11 @@ struct verdict {
 };
 
 bool next_verdict(size_t *at, struct verdict *verdict);
+
+/* plot.c */
+void note_curve(struct figures *figures, const struct hist *lateness);
+bool is_plotted(const struct row *row);
+void plot_lateness(const char *path);
 
 /* report.c */
 void report_text(unsigned int runs, double scale, const char *label);

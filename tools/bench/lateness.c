@@ -43,6 +43,7 @@ static void summarise(const struct workload *workload, const struct measurement 
 	figures->of[LATE_MAX] = (double)lateness->max;
 	figures->of[ADD_CPU] = (double)measurement->adding / (double)workload->count;
 	figures->of[CPU_PERCENT] = 100 * (double)measurement->cpu / (double)measurement->wall;
+	note_curve(figures, lateness);
 	if (measurement->stats.backend) {
 		figures->of[WAKEUPS] = (double)measurement->stats.wakeups;
 		figures->of[SPIN] = (double)measurement->stats.spin_time;
@@ -66,7 +67,7 @@ void run_service(const struct row *row, const struct trial *trial, struct figure
 
 void run_java(const struct row *row, const struct trial *trial, struct figures *figures)
 {
-	FILE *in = java_input(), *out;
+	FILE *in = memory_file(), *out;
 	struct measurement measurement = { 0 };
 	struct workload workload;
 

@@ -31,6 +31,7 @@ static const char help[] = "Usage: ontime-bench [OPTION]... [WORKLOAD]...\n"
 			   "  --percent N     shrink counts and durations, for a quick look (100)\n"
 			   "  --only LIBRARY  leave the other libraries out; may be repeated\n"
 			   "  --label TEXT    say this of the machine in the report\n"
+			   "  --plot FILE     draw the burst's lateness as SVG, with gnuplot\n"
 			   "  --json          print JSON\n"
 			   "  --help, --version\n"
 			   "\n"
@@ -75,6 +76,14 @@ static void keep_rows(char **names, int count, bool (*matches)(const struct row 
 			wanted |= matches(row, names[i]);
 		row->measured &= wanted;
 	}
+}
+
+static bool has_burst(void)
+{
+	for (size_t i = 0; i < nr_rows; i++)
+		if (is_plotted(&rows[i]))
+			return true;
+	return false;
 }
 
 /* A fresh process keeps one run's memory and threads out of the next one's figures. */
@@ -145,13 +154,14 @@ int main(int argc, char **argv)
 		{ "percent", required_argument, NULL, 'p' },
 		{ "only", required_argument, NULL, 'o' },
 		{ "label", required_argument, NULL, 'l' },
+		{ "plot", required_argument, NULL, 'd' },
 		{ "json", no_argument, NULL, 'j' },
 		CLI_COMMON_OPTIONS,
 	};
 	char **libraries = must(calloc((size_t)argc, sizeof(char *)));
 	int option, nr_libraries = 0;
 	unsigned int runs = 5;
-	const char *label = "";
+	const char *label = "", *plot = NULL;
 	double scale = 1;
 	bool json = false;
 
@@ -164,6 +174,8 @@ int main(int argc, char **argv)
 			scale = (double)cli_integer("--percent", optarg, 1, 100) / 100;
 		else if (option == 'l')
 			label = optarg;
+		else if (option == 'd')
+			plot = optarg;
 		else if (option == 'o')
 			libraries[nr_libraries++] = optarg;
 		else
@@ -174,11 +186,15 @@ int main(int argc, char **argv)
 	keep_rows(libraries, nr_libraries, of_library);
 	keep_rows(argv + optind, argc - optind, in_workload);
 	free(libraries);
+	if (plot && !has_burst())
+		die_usage("--plot needs the workload burst");
 
 	measure(runs, scale);
 	if (json)
 		report_json(runs, scale, label);
 	else
 		report_text(runs, scale, label);
+	if (plot)
+		plot_lateness(plot);
 	return cli_finish();
 }

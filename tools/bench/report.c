@@ -8,7 +8,7 @@
 static const struct {
 	const char *heading, *key;
 	enum { TIME, WHOLE, TENTHS, PERCENT } unit;
-} columns[NR_FIGURES] = {
+} columns[LATE_CURVE] = {
 	[EARLY] = { "early", "early", WHOLE },
 	[LATE_P50] = { "median", "late_p50_ns", TIME },
 	[LATE_MEAN] = { "mean", "late_mean_ns", TIME },
@@ -48,7 +48,7 @@ static struct pretty pretty_figure(enum figure figure, double value)
 
 static void print_figures(const struct row *row, bool headings)
 {
-	for (enum figure figure = 0; figure < NR_FIGURES; figure++)
+	for (enum figure figure = 0; figure < LATE_CURVE; figure++)
 		if (!isnan(row->result.of[figure]))
 			printf("%9s", headings ? columns[figure].heading :
 						 pretty_figure(figure, row->result.of[figure]).s);
@@ -96,7 +96,7 @@ void report_json(unsigned int runs, double scale, const char *label)
 			continue;
 		printf("%s\n{\"workload\":\"%s\",\"library\":\"%s\"", comma, row->workload,
 		       row->library);
-		for (enum figure figure = 0; figure < NR_FIGURES; figure++)
+		for (enum figure figure = 0; figure < LATE_CURVE; figure++)
 			if (!isnan(row->result.of[figure]))
 				printf(",\"%s\":%.10g", columns[figure].key,
 				       row->result.of[figure]);

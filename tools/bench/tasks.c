@@ -91,7 +91,7 @@ void run_wake(const struct row *row, const struct trial *trial, struct figures *
 
 static FILE *call_java_pool(const struct row *row, const char *what, int64_t count)
 {
-	FILE *in = java_input();
+	FILE *in = memory_file();
 
 	java_put(in, row->workers);
 	java_put(in, count);

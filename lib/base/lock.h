@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A mutex for short holds, with one atomic instruction where the usual kind has two. An atomic
+ * instruction waits for every earlier store, so one at the unlock would make the holder sit out
+ * its cache misses.
+ *
+ * The price is that an unlock can overlook a thread that is going to sleep at that very instant.
+ * So a sleeper looks again from time to time. It has spun first, and the case is rare.
+ */
+#ifndef BASE_LOCK_H
+#define BASE_LOCK_H
+
+#include "base/futex.h"
+
+enum lock_state { LOCK_FREE, LOCK_HELD, LOCK_WANTED };
+
+/* Both start as zeroes, and need no destroying. */
+struct lock {
+	_Atomic uint32_t state;
+};
+
+struct condition {
+	_Atomic uint32_t round; /* odd while a thread waits; changed only under the lock */
+};
+
+void lock_take_contended(struct lock *lock);
+void condition_wait(struct condition *condition, struct lock *lock, int64_t deadline);
+
+static inline bool lock_try(struct lock *lock)
+{
+	uint32_t state = LOCK_FREE;
+
+	return atomic_compare_exchange_strong_explicit(&lock->state, &state, LOCK_HELD,
+						       memory_order_acquire, memory_order_relaxed);
+}
+
+static inline void lock_take(struct lock *lock)
+{
+	if (unlikely(!lock_try(lock)))
+		lock_take_contended(lock);
+}
+
+static inline void lock_release(struct lock *lock)
+{
+	uint32_t state = load_relaxed(&lock->state);
+
+	atomic_store_explicit(&lock->state, LOCK_FREE, memory_order_release);
+	if (unlikely(state == LOCK_WANTED))
+		futex_wake_some(&lock->state, 1);
+}
+
+/* The caller holds the lock. */
+static inline void condition_broadcast(struct condition *condition)
+{
+	uint32_t round = load_relaxed(&condition->round);
+
+	if (unlikely(round & 1)) {
+		store_relaxed(&condition->round, round + 1);
+		futex_wake(&condition->round);
+	}
+}
+
+#endif
