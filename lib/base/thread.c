@@ -149,14 +149,3 @@ void thread_take_place(const struct thread_place *place, const char *name)
 		ontime_log(ONTIME_LOG_WARNING, "%s: a thread cannot have its CPUs or priority: %s",
 			   name, strerror(err));
 }
-
-/* One that spins a little before it sleeps, for a lock that is held only briefly. */
-void mutex_init_adaptive(pthread_mutex_t *mutex)
-{
-	pthread_mutexattr_t attr;
-
-	pthread_mutexattr_init(&attr);
-	pthread_mutexattr_settype(&attr, PTHREAD_MUTEX_ADAPTIVE_NP);
-	pthread_mutex_init(mutex, &attr);
-	pthread_mutexattr_destroy(&attr);
-}

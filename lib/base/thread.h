@@ -26,6 +26,5 @@ int thread_configure(const struct thread_opts *opts);
 int thread_find_place(struct thread_place *place, const struct thread_opts *opts,
 		      size_t stack_size);
 void thread_take_place(const struct thread_place *place, const char *name);
-void mutex_init_adaptive(pthread_mutex_t *mutex);
 
 #endif

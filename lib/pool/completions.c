@@ -10,7 +10,7 @@
 struct ontime_completions {
 	unsigned int fork_depth;
 	_Atomic size_t refs; /* the owner's, and one for each task that is not over */
-	pthread_mutex_t lock;
+	struct lock lock;
 	int fd; /* -1 once the owner has let go */
 	struct ontime_future *first, **tail;
 };
@@ -29,16 +29,14 @@ void completions_ref(struct ontime_completions *completions)
 
 void completions_unref(struct ontime_completions *completions)
 {
-	if (atomic_fetch_sub(&completions->refs, 1) == 1) {
-		pthread_mutex_destroy(&completions->lock);
+	if (atomic_fetch_sub(&completions->refs, 1) == 1)
 		free(completions);
-	}
 }
 
 /* Takes over the task's references, both to @future and to @completions. */
 void completions_post(struct ontime_completions *completions, struct ontime_future *future)
 {
-	pthread_mutex_lock(&completions->lock);
+	lock_take(&completions->lock);
 	if (completions->fd < 0) {
 		future_unref(future);
 	} else {
@@ -47,7 +45,7 @@ void completions_post(struct ontime_completions *completions, struct ontime_futu
 		*completions->tail = future;
 		completions->tail = &future->next;
 	}
-	pthread_mutex_unlock(&completions->lock);
+	lock_release(&completions->lock);
 	completions_unref(completions);
 }
 
@@ -84,7 +82,6 @@ int ontime_completions_new(struct ontime_completions **completions)
 	*made = (struct ontime_completions){
 		.fork_depth = fork_depth, .refs = 1, .fd = fd, .tail = &made->first
 	};
-	mutex_init_adaptive(&made->lock);
 	*completions = made;
 	return 0;
 }
@@ -103,7 +100,7 @@ int ontime_completions_take(struct ontime_completions *completions, struct ontim
 
 	if (err)
 		return err;
-	pthread_mutex_lock(&completions->lock);
+	lock_take(&completions->lock);
 	while (completions->first && count < n && count < INT_MAX)
 		out[count++] = take_first(completions);
 	/* A loop that is edge-triggered must hear of what it has left. */
@@ -111,7 +108,7 @@ int ontime_completions_take(struct ontime_completions *completions, struct ontim
 		eventfd_write(completions->fd, 1);
 	else if (count)
 		eventfd_read(completions->fd, &unused);
-	pthread_mutex_unlock(&completions->lock);
+	lock_release(&completions->lock);
 	return (int)count;
 }
 
@@ -119,11 +116,11 @@ void ontime_completions_free(struct ontime_completions *completions)
 {
 	if (completions_check(completions))
 		return;
-	pthread_mutex_lock(&completions->lock);
+	lock_take(&completions->lock);
 	close(completions->fd);
 	completions->fd = -1;
 	while (completions->first)
 		take_first(completions);
-	pthread_mutex_unlock(&completions->lock);
+	lock_release(&completions->lock);
 	completions_unref(completions);
 }

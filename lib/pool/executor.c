@@ -61,13 +61,13 @@ static bool retract(struct ontime_executor *executor, struct ontime_work *work)
 	if (pool_is_inherited(pool))
 		return false;
 	pool_lock(pool);
-	pthread_mutex_lock(&pool->queue.head_lock);
+	lock_take(&pool->queue.head_lock);
 	found = work_spot(work)->segment;
 	if (found) {
 		queue_remove(&pool->queue, *work_spot(work), &task);
 		task_left_queue(&task);
 	}
-	pthread_mutex_unlock(&pool->queue.head_lock);
+	lock_release(&pool->queue.head_lock);
 	found = found || agenda_remove(pool, work);
 	if (found) {
 		pool->admitted--;
@@ -77,7 +77,7 @@ static bool retract(struct ontime_executor *executor, struct ontime_work *work)
 	}
 	/* Not pool_unlock(), which may call the user's log. */
 	pool_wake_later(pool, NULL);
-	pthread_mutex_unlock(&pool->lock);
+	lock_release(&pool->lock);
 	return found;
 }
 

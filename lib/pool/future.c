@@ -78,9 +78,9 @@ static bool would_deadlock(const struct ontime_future *future)
 	if (!current_worker || current_worker->pool != pool)
 		return false;
 	pool_lock(pool);
-	pthread_mutex_lock(&pool->queue.head_lock);
+	lock_take(&pool->queue.head_lock);
 	stuck = future->spot.segment && pool->size.max == 1 && pool->threads == 1;
-	pthread_mutex_unlock(&pool->queue.head_lock);
+	lock_release(&pool->queue.head_lock);
 	pool_unlock(pool);
 	return stuck;
 }
@@ -122,14 +122,14 @@ int ontime_future_cancel(struct ontime_future *future)
 		return ret;
 	pool = future->pool;
 	pool_lock(pool);
-	pthread_mutex_lock(&pool->queue.head_lock);
+	lock_take(&pool->queue.head_lock);
 	if (future->spot.segment) {
 		queue_remove(&pool->queue, future->spot, &task);
 		task_withdraw(pool, &task);
 		pool_unlock(pool);
 		return 0;
 	}
-	pthread_mutex_unlock(&pool->queue.head_lock);
+	lock_release(&pool->queue.head_lock);
 	store_relaxed(&future->stop, true);
 	ret = is_over(future) ? -ENOENT : ONTIME_STILL_RUNNING;
 	pool_unlock(pool);

@@ -89,9 +89,6 @@ int ontime_pool_new(const struct ontime_pool_opts *given, struct ontime_pool **o
 		free(pool);
 		return err;
 	}
-	mutex_init_adaptive(&pool->lock);
-	mutex_init_adaptive(&pool->times_lock);
-	pthread_cond_init(&pool->changed, NULL);
 	*out = pool;
 	return 0;
 }
@@ -103,9 +100,6 @@ void pool_unref(struct ontime_pool *pool)
 	workers_free(pool);
 	deque_destroy(&pool->inbox);
 	queue_close(&pool->queue);
-	pthread_cond_destroy(&pool->changed);
-	pthread_mutex_destroy(&pool->times_lock);
-	pthread_mutex_destroy(&pool->lock);
 	free(pool->name);
 	free(pool);
 }
@@ -115,12 +109,12 @@ static void drop_queue(struct ontime_pool *pool)
 	struct task task;
 
 	for (;;) {
-		pthread_mutex_lock(&pool->queue.head_lock);
+		lock_take(&pool->queue.head_lock);
 		if (!queue_take(&pool->queue, &task) && !agenda_take(pool, &task))
 			break;
 		task_withdraw(pool, &task);
 	}
-	pthread_mutex_unlock(&pool->queue.head_lock);
+	lock_release(&pool->queue.head_lock);
 }
 
 int ontime_pool_shutdown(struct ontime_pool *pool, enum ontime_shutdown how)
@@ -220,7 +214,7 @@ int ontime_pool_free(struct ontime_pool *pool)
 	wait_until(pool, is_terminated, ONTIME_NEVER);
 	/* Other waiters have been woken, but still need the lock. */
 	for (pool->freeing = true; pool->sleepers;)
-		pthread_cond_wait(&pool->changed, &pool->lock);
+		condition_wait(&pool->changed, &pool->lock, ONTIME_NEVER);
 	unlock_and_join(pool);
 	pool_unref(pool);
 	return 0;

@@ -118,7 +118,7 @@ struct ontime_pool {
 	_Alignas(CACHE_LINE) _Atomic int64_t due; /* the agenda's first deadline */
 	_Atomic int64_t watched[NR_POSTS];	  /* what each post is taken for, or ONTIME_NEVER */
 
-	_Alignas(CACHE_LINE) pthread_mutex_t lock;
+	_Alignas(CACHE_LINE) struct lock lock;
 	uint64_t admitted; /* given to a thread, or in the queue or the agenda */
 	uint64_t finished_seen;
 	_Atomic uint32_t *to_wake; /* a futex, as soon as the lock is released */
@@ -136,7 +136,7 @@ struct ontime_pool {
 	struct list unused;
 	pthread_t ended; /* the last thread to end, which has joined the one before */
 	bool has_ended;
-	pthread_cond_t changed;
+	struct condition changed;
 	uint32_t sleepers; /* on it */
 	bool joiners;	   /* some of them would help with forks */
 	bool freeing;
@@ -154,7 +154,7 @@ struct ontime_pool {
 	_Alignas(CACHE_LINE) struct deque inbox; /* forks from outside; pushed under the lock */
 	_Atomic size_t refs; /* the owner's, the executor's users' and the futures' */
 
-	_Alignas(CACHE_LINE) pthread_mutex_t times_lock;
+	_Alignas(CACHE_LINE) struct lock times_lock;
 	struct hist wait_times, run_times;
 };
 
@@ -205,6 +205,7 @@ void size_changed(struct ontime_pool *pool);
 void pool_unlock_slowly(struct ontime_pool *pool);
 void pool_wake_later(struct ontime_pool *pool, _Atomic uint32_t *futex);
 bool pool_sleep(struct ontime_pool *pool, int64_t deadline);
+void pool_linger(struct ontime_pool *pool, uint64_t count);
 bool pool_has_finished(struct ontime_pool *pool, uint64_t count);
 bool pool_is_idle(struct ontime_pool *pool);
 void pool_announce(struct ontime_pool *pool);
@@ -213,7 +214,7 @@ bool pool_encloses(const struct ontime_pool *pool);
 
 static inline void pool_lock(struct ontime_pool *pool)
 {
-	pthread_mutex_lock(&pool->lock);
+	lock_take(&pool->lock);
 }
 
 /* The pool may be freed as soon as this has let go of it. */
@@ -222,7 +223,7 @@ static inline void pool_unlock(struct ontime_pool *pool)
 	if (unlikely(pool->to_wake || pool->thread_error))
 		pool_unlock_slowly(pool);
 	else
-		pthread_mutex_unlock(&pool->lock);
+		lock_release(&pool->lock);
 }
 
 /* With the lock: the tasks that are not over, and the threads that forks have taken. */

@@ -12,7 +12,6 @@ int queue_open(struct queue *queue)
 	if (!queue->tail.segment)
 		return -ENOMEM;
 	queue->head = queue->tail;
-	mutex_init_adaptive(&queue->head_lock);
 	return 0;
 }
 
@@ -23,7 +22,6 @@ void queue_close(struct queue *queue)
 		free(segment);
 	}
 	free(atomic_load(&queue->spare));
-	pthread_mutex_destroy(&queue->head_lock);
 }
 
 bool queue_extend(struct queue *queue)

@@ -6,11 +6,9 @@
 #ifndef POOL_QUEUE_H
 #define POOL_QUEUE_H
 
-#include <pthread.h>
-
 #include <ontime/base.h>
 
-#include "base/util.h"
+#include "base/lock.h"
 
 enum task_kind {
 	TASK_PLAIN,
@@ -55,7 +53,7 @@ struct queue {
 
 	_Alignas(CACHE_LINE) _Atomic uint64_t put;
 
-	_Alignas(CACHE_LINE) pthread_mutex_t head_lock;
+	_Alignas(CACHE_LINE) struct lock head_lock;
 	struct spot head;
 	uint64_t put_seen;
 	_Atomic uint64_t gone; /* taken or removed */

@@ -37,10 +37,10 @@ void stats_add_times(struct ontime_pool *pool, const struct task *task, int64_t 
 	int64_t ran = clock_read(MONOTONIC) - started;
 	int64_t waited = (int64_t)(((uint64_t)started - task->accepted_at) & TIME_MASK);
 
-	pthread_mutex_lock(&pool->times_lock);
+	lock_take(&pool->times_lock);
 	hist_add_many(&pool->wait_times, waited, task->weight);
 	hist_add_many(&pool->run_times, ran, task->weight);
-	pthread_mutex_unlock(&pool->times_lock);
+	lock_release(&pool->times_lock);
 }
 
 struct snapshot {
@@ -87,10 +87,10 @@ static int take_snapshot(void *object, void *into, const char **name)
 	count_tasks(pool, stats);
 	pool_unlock(pool);
 
-	pthread_mutex_lock(&pool->times_lock);
+	lock_take(&pool->times_lock);
 	snapshot->wait = hist_summarise(&pool->wait_times);
 	snapshot->run = hist_summarise(&pool->run_times);
-	pthread_mutex_unlock(&pool->times_lock);
+	lock_release(&pool->times_lock);
 	HIST_EXPORT(stats, wait, snapshot->wait);
 	HIST_EXPORT(stats, run, snapshot->run);
 	return 0;

@@ -9,6 +9,7 @@
 
 #define FULL	       1 /* from pool_offer() */
 #define BATCH_PER_HOLD 64
+#define SHORT_QUEUE    32 /* may run dry in the time that a submitter takes to wake */
 
 static bool wants_new_thread(struct ontime_pool *pool, const struct task *task)
 {
@@ -79,13 +80,14 @@ static int wait_for_room(struct ontime_pool *pool, struct task *task)
 
 	if (pool_encloses(pool))
 		return -EDEADLK;
-	while (ret == FULL) {
-		int64_t needed = (int64_t)pool->admitted + 1 - pool->threads - pool->capacity;
+	for (bool eager = pool->spins && pool->capacity < SHORT_QUEUE; ret == FULL; eager = false) {
+		/* That may not be enough while forks have threads, but their ends are announced. */
+		uint64_t needed = (uint64_t)max64(
+			(int64_t)pool->admitted + 1 - pool->threads - pool->capacity, 0);
 
-		/* That may not be enough while forks have threads, whose ends are also announced.
-		 */
-		if (!pool_has_finished(pool, (uint64_t)max64(needed, 0)) ||
-		    !pool_has_room(pool, pool->capacity))
+		if (eager)
+			pool_linger(pool, needed);
+		else if (!pool_has_finished(pool, needed) || !pool_has_room(pool, pool->capacity))
 			pool_sleep(pool, ONTIME_NEVER);
 		task->weight = 0;
 		ret = offer(pool, task);
@@ -117,7 +119,7 @@ static int replace_oldest(struct ontime_pool *pool, const struct task *task)
 
 	if (!queue_reserve(queue))
 		return -ENOMEM;
-	pthread_mutex_lock(&queue->head_lock);
+	lock_take(&queue->head_lock);
 	/* Those that free threads are on their way to fetch are not waiting for room. */
 	surplus = pool_load(pool) - pool->threads;
 	promised = max64((int64_t)queue_length(queue) - surplus, 0);
@@ -127,7 +129,7 @@ static int replace_oldest(struct ontime_pool *pool, const struct task *task)
 		pool->admitted--;
 		enqueue(pool, task);
 	}
-	pthread_mutex_unlock(&queue->head_lock);
+	lock_release(&queue->head_lock);
 	discard(pool, &oldest);
 	return 0;
 }

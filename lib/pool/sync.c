@@ -6,6 +6,8 @@
 #include "base/log.h"
 #include "pool/pool.h"
 
+#define LINGER ONTIME_US(3)
+
 void pool_unlock_slowly(struct ontime_pool *pool)
 {
 	_Atomic uint32_t *futex = pool->to_wake;
@@ -16,7 +18,7 @@ void pool_unlock_slowly(struct ontime_pool *pool)
 	pool->thread_error = 0;
 	if (err)
 		pool_ref(pool);
-	pthread_mutex_unlock(&pool->lock);
+	lock_release(&pool->lock);
 	if (futex)
 		futex_wake(futex);
 	if (err) {
@@ -34,22 +36,35 @@ void pool_wake_later(struct ontime_pool *pool, _Atomic uint32_t *futex)
 	pool->to_wake = futex;
 }
 
+static void stop_waiting(struct ontime_pool *pool)
+{
+	if (!--pool->sleepers && pool->freeing)
+		condition_broadcast(&pool->changed);
+}
+
 /* Sleep until pool_announce(). Returns false, without sleeping, if @deadline has passed. */
 bool pool_sleep(struct ontime_pool *pool, int64_t deadline)
 {
-	struct timespec until = to_timespec(deadline);
-
 	if (clock_read(MONOTONIC) >= deadline)
 		return false;
 	pool_wake_later(pool, NULL);
 	pool->sleepers++;
-	if (deadline == ONTIME_NEVER)
-		pthread_cond_wait(&pool->changed, &pool->lock);
-	else
-		pthread_cond_clockwait(&pool->changed, &pool->lock, CLOCK_MONOTONIC, &until);
-	if (!--pool->sleepers && pool->freeing)
-		pthread_cond_broadcast(&pool->changed);
+	condition_wait(&pool->changed, &pool->lock, deadline);
+	stop_waiting(pool);
 	return true;
+}
+
+/* Spin for a moment, without the lock, until @count of the admitted tasks have finished. */
+void pool_linger(struct ontime_pool *pool, uint64_t count)
+{
+	int64_t until = clock_read(MONOTONIC) + LINGER;
+
+	pool->sleepers++;
+	pool_unlock(pool);
+	while (load_relaxed(&pool->finished) < count && clock_read(MONOTONIC) < until)
+		cpu_relax();
+	pool_lock(pool);
+	stop_waiting(pool);
 }
 
 /* Have @count of the admitted tasks finished? If not, it will be announced when they have. */
@@ -76,8 +91,7 @@ void pool_announce(struct ontime_pool *pool)
 {
 	if (load_relaxed(&pool->notify_at) != NO_WAITER)
 		atomic_store(&pool->notify_at, NO_WAITER);
-	if (pool->sleepers)
-		pthread_cond_broadcast(&pool->changed);
+	condition_broadcast(&pool->changed);
 	if (pool->joiners) {
 		pool->joiners = false;
 		size_changed(pool);

@@ -47,7 +47,7 @@ void task_end_here(struct ontime_pool *pool, const struct task *task, bool run)
 void task_withdraw(struct ontime_pool *pool, const struct task *task)
 {
 	task_left_queue(task);
-	pthread_mutex_unlock(&pool->queue.head_lock);
+	lock_release(&pool->queue.head_lock);
 	pool->admitted--;
 	task_end_here(pool, task, false);
 }

@@ -47,11 +47,11 @@ static bool run_next(struct worker *worker)
 	struct task task;
 	bool found;
 
-	pthread_mutex_lock(&pool->queue.head_lock);
+	lock_take(&pool->queue.head_lock);
 	found = !pool_is_dropping(pool) && queue_take(&pool->queue, &task);
 	if (found)
 		task_left_queue(&task);
-	pthread_mutex_unlock(&pool->queue.head_lock);
+	lock_release(&pool->queue.head_lock);
 	if (!found)
 		return false;
 	if (worker->searching)

@@ -213,4 +213,65 @@ TEST_F(manual, many_keys_are_all_found_and_leave_memory_when_they_lapse)
 	EXPECT_GT(peak - mapped_bytes, KEYS * 20);
 }
 
+static void retry_in_an_hour(void *arg, const struct ontime_fire *fire)
+{
+	ontime_reschedule(sched, fire->id, HOUR, 0);
+}
+
+/* With no release, name or period, a cancel by id takes a shorter path. */
+#define BARE(...) \
+	ontime_schedule(sched, ONTIME_OPTS(ontime_timer, .fn = retry_in_an_hour, __VA_ARGS__))
+
+TEST_F(manual, cancel_of_a_bare_timer_frees_its_key_at_once)
+{
+	restart(SCHED_OPTS(.max_keys = 1, .key_hold = ONTIME_NEVER));
+	EXPECT_EQ(0, ontime_cancel(sched, BARE(KEY("a"))));
+	EXPECT_EQ(-ENOENT, find("a"));
+	EXPECT_EQ(0, ontime_cancel(sched, BARE(KEY("a"))));
+	EXPECT_EQ(-ENOENT, ontime_cancel_key(sched, "a", 1));
+	EXPECT_EQ(0, ontime_cancel(sched, BARE(KEY("a"))));
+	EXPECT_EQ(0, ontime_cancel(sched, BARE(KEY("a"), .flags = ONTIME_REPLACE)));
+	for (int i = 0; i < 100; i++)
+		ASSERT_EQ(0, ontime_cancel(sched, BARE(.key = &i, .key_len = sizeof(i))));
+	EXPECT_EQ(0, stats_of(sched).keys_held);
+	EXPECT_EQ(104, stats_of(sched).cancelled);
+	EXPECT_EQ(0, advance(HOUR));
+}
+
+TEST_F(manual, cancel_of_a_bare_timer_keeps_a_hold_that_was_earned)
+{
+	int64_t retried = BARE(KEY("a"), .key_hold = ONTIME_NEVER), heir;
+
+	BARE(KEY("b"), .key_hold = ONTIME_NEVER);
+	EXPECT_EQ(2, advance(0));
+	heir = BARE(KEY("b"), .when = HOUR, .flags = ONTIME_REPLACE);
+	EXPECT_EQ(0, ontime_cancel(sched, retried));
+	EXPECT_EQ(0, ontime_cancel(sched, heir));
+	EXPECT_EQ(0, find("a"));
+	EXPECT_EQ(0, find("b"));
+}
+
+TEST_F(manual, keys_of_bare_timers_come_and_go_in_any_order)
+{
+	enum { KEYS = 5000 };
+	static int64_t ids[KEYS];
+	unsigned int seed = 1;
+
+	for (int step = 0; step < 100 * KEYS; step++) {
+		int i = rand_r(&seed) % KEYS;
+
+		if (step % 50 == 0)
+			ASSERT_EQ(ids[i] ?: -ENOENT, ontime_find_key(sched, &i, sizeof(i)));
+		if (ids[i]) {
+			ASSERT_EQ(0, ontime_cancel(sched, ids[i]));
+			ASSERT_EQ(-ENOENT, ontime_cancel(sched, ids[i]));
+			ids[i] = 0;
+		} else {
+			ids[i] = BARE(.when = SEC(i), .key = &i, .key_len = sizeof(i));
+			ASSERT_GT(ids[i], 0);
+		}
+	}
+	EXPECT_EQ(stats_of(sched).pending, stats_of(sched).keys_held);
+}
+
 TEST_HARNESS_MAIN

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "support/test.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "base/lock.h"
+
+#define THREADS 6
+#define ROUNDS	20000
+
+static struct lock lock;
+static struct condition changed;
+static long count;
+
+static void *add(void *unused)
+{
+	for (int i = 0; i < ROUNDS; i++) {
+		lock_take(&lock);
+		long seen = count;
+
+		if (i % 1000 == 0)
+			usleep(100);
+		count = seen + 1;
+		lock_release(&lock);
+	}
+	return NULL;
+}
+
+static void run_threads(void *(*fn)(void *))
+{
+	pthread_t threads[THREADS];
+
+	for (long i = 0; i < THREADS; i++)
+		pthread_create(&threads[i], NULL, fn, (void *)i);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+}
+
+TEST(one_holder_at_a_time_even_when_others_sleep)
+{
+	run_threads(add);
+	EXPECT_EQ(THREADS * ROUNDS, count);
+}
+
+TEST(sleeper_that_an_unlock_overlooks_still_gets_the_lock)
+{
+	pthread_t thread;
+
+	lock_take(&lock);
+	pthread_create(&thread, NULL, add, NULL);
+	while (atomic_load(&lock.state) != LOCK_WANTED)
+		sched_yield();
+	usleep(2000);
+	atomic_store(&lock.state, LOCK_FREE);
+	pthread_join(thread, NULL);
+	EXPECT_EQ(ROUNDS, count);
+}
+
+static void *take_turns(void *number)
+{
+	lock_take(&lock);
+	for (int i = 0; i < ROUNDS / 10; i++) {
+		while (count % THREADS != (long)number)
+			condition_wait(&changed, &lock, ONTIME_NEVER);
+		count++;
+		condition_broadcast(&changed);
+	}
+	lock_release(&lock);
+	return NULL;
+}
+
+TEST(no_broadcast_is_missed)
+{
+	run_threads(take_turns);
+	EXPECT_EQ(THREADS * ROUNDS / 10, count);
+}
+
+TEST(wait_ends_at_its_deadline_with_the_lock)
+{
+	int64_t deadline = ontime_now() + ONTIME_MS(2);
+
+	lock_take(&lock);
+	while (ontime_now() < deadline)
+		condition_wait(&changed, &lock, deadline);
+	EXPECT_FALSE(lock_try(&lock));
+}
+
+TEST_HARNESS_MAIN
