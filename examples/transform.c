@@ -248,7 +248,7 @@ static int run(const struct ontime_config *config, bool is_backend, bool is_fron
 	pthread_t thread;
 	int err = ontime_system_new(ONTIME_OPTS(ontime_system_opts, .config = config), &actors);
 
-	err = err ?: ontime_cluster_new(actors, NULL, &cluster);
+	err = err ?: ontime_cluster_attach(actors, NULL, &cluster);
 	if (!err && is_backend)
 		err = ontime_system_spawn(
 			actors, ONTIME_OPTS(ontime_props, .name = "worker", .behavior = &worker),

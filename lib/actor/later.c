@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Scheduled sends. */
 #include "actor/system.h"
+#include "base/log.h"
 #include "base/opts.h"
 
 struct later {
@@ -37,6 +38,8 @@ int64_t ontime_system_schedule(struct ontime_system *system, const struct ontime
 	err = err ?: send_check(system, send.type, send.data, send.size);
 	if (err)
 		return err;
+	if (send.reserved)
+		return log_refusal(-EINVAL, "ontime_send: reserved is not 0");
 	later = malloc(sizeof(*later) + send.size);
 	if (!later)
 		return -ENOMEM;

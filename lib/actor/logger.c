@@ -17,7 +17,7 @@ struct line {
 	char text[]; /* and then the path */
 };
 
-static void write_to(FILE *file, const struct ontime_record *record)
+static void write_to(FILE *file, const struct ontime_log_record *record)
 {
 	static const char *const levels[] = { [ONTIME_LOG_ERROR] = "error",
 					      [ONTIME_LOG_WARNING] = "warning",
@@ -34,30 +34,31 @@ static void write_to(FILE *file, const struct ontime_record *record)
 	fflush(file);
 }
 
-static void to_stderr(void *arg, const struct ontime_record *record)
+static void to_stderr(void *arg, const struct ontime_log_record *record)
 {
 	write_to(stderr, record);
 }
 
-static void to_stdout(void *arg, const struct ontime_record *record)
+static void to_stdout(void *arg, const struct ontime_log_record *record)
 {
 	write_to(stdout, record);
 }
 
-static void to_syslog(void *arg, const struct ontime_record *record)
+static void to_syslog(void *arg, const struct ontime_log_record *record)
 {
 	syslog((int)record->level, "%s: %s", record->path, record->text);
 }
 
-static void to_process(void *arg, const struct ontime_record *record)
+static void to_process(void *arg, const struct ontime_log_record *record)
 {
 	ontime_log((enum ontime_log_level)record->level, "%s: %s", record->path, record->text);
 }
 
 /* Both tables are in the order of the keys' choices. */
-void logger_init(struct ontime_system *system, ontime_record_fn *backend, void *arg)
+void logger_init(struct ontime_system *system, ontime_log_record_fn *backend, void *arg)
 {
-	static ontime_record_fn *const backends[] = { to_stderr, to_stdout, to_syslog, to_process };
+	static ontime_log_record_fn *const backends[] = { to_stderr, to_stdout, to_syslog,
+							  to_process };
 	static const int levels[] = { ONTIME_NONE, ONTIME_LOG_ERROR, ONTIME_LOG_WARNING,
 				      ONTIME_LOG_INFO, ONTIME_LOG_DEBUG };
 	struct logger *logger = &system->logger;
@@ -76,7 +77,7 @@ static void emit(const struct ontime_system *system, int64_t time, uint32_t leve
 
 	text_printable(&text, raw, strlen(raw));
 	system->logger.backend(system->logger.arg,
-			       &(struct ontime_record){ time, path, printable, level, 0 });
+			       &(struct ontime_log_record){ time, path, printable, level, 0 });
 }
 
 static void admit_losses(const struct ontime_actor *self)

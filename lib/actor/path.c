@@ -12,11 +12,11 @@ bool is_name_char(char c)
 
 int name_check(const char *name)
 {
-	size_t len = strnlen(name, ONTIME_NAME_MAX + 1);
+	size_t len = strnlen(name, ONTIME_ACTOR_NAME_MAX + 1);
 
-	if (len > ONTIME_NAME_MAX)
+	if (len > ONTIME_ACTOR_NAME_MAX)
 		return log_refusal(-ENAMETOOLONG, "the name \"%.32s...\" is longer than %d bytes",
-				   name, ONTIME_NAME_MAX);
+				   name, ONTIME_ACTOR_NAME_MAX);
 	if (!len || *name == '$' || !strcmp(name, ".") || !strcmp(name, ".."))
 		return log_refusal(-EINVAL, "the name \"%s\" is empty, . or .., or starts with $",
 				   name);

@@ -70,7 +70,7 @@ int pause_end(struct ontime_actor *actor, void *state, const struct ontime_msg *
 	return ret;
 }
 
-void ontime_unpause(struct ontime_paused *paused)
+void ontime_paused_end(struct ontime_paused *paused)
 {
 	struct ontime_actor *actor = (struct ontime_actor *)paused;
 	struct ontime_system *system = actor ? system_of(actor) : NULL;

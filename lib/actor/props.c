@@ -22,8 +22,10 @@ static const char *fault_of(const struct ontime_props *props)
 {
 	if (!props->behavior && !props->router)
 		return "behavior is not set";
-	if (props->flags & ~(uint32_t)KNOWN_FLAGS)
+	if (props->flags & ~(uint64_t)KNOWN_FLAGS)
 		return "flags has an unknown bit";
+	if (props->reserved)
+		return "reserved is not 0";
 	if (props->pool && props->executor)
 		return "pool contradicts executor";
 	if (props->mailbox_capacity < 0 || props->stash_capacity < 0)
@@ -100,7 +102,7 @@ int props_read(struct ontime_system *system, const struct ontime_props *given,
 					 .behavior = props->behavior,
 					 .arg = props->arg,
 					 .release = props->release,
-					 .flags = props->flags,
+					 .flags = (uint32_t)props->flags,
 					 .policy = system->policy };
 	err = props->name ? name_check(props->name) : 0;
 	if (!err && props->behavior)

@@ -79,7 +79,7 @@ int ontime_private_attach(struct ontime_system *system, struct remote *remote,
 	return err;
 }
 
-struct remote *ontime_private_remote(struct ontime_system *system)
+struct remote *ontime_private_remote(const struct ontime_system *system)
 {
 	return system_check(system) ? NULL : atomic_load(&system->remote);
 }

@@ -32,7 +32,7 @@ struct remote {
 /* The arg of @guardian is @remote, and it may block. */
 ONTIME_API int ontime_private_attach(struct ontime_system *system, struct remote *remote,
 				     const struct ontime_behavior *guardian);
-ONTIME_API struct remote *ontime_private_remote(struct ontime_system *system);
+ONTIME_API struct remote *ontime_private_remote(const struct ontime_system *system);
 
 /* Under /remote, and not counted. */
 ONTIME_API int ontime_private_spawn(struct ontime_system *system, const struct ontime_props *props,

@@ -32,7 +32,7 @@ const char *pattern_fault(const char *pattern, bool may_be_relative)
 	for (const char *at = local + (*local == '/'); *at; at += *at == '/') {
 		size_t len = strcspn(at, "/");
 
-		if (!len || len > ONTIME_NAME_MAX)
+		if (!len || len > ONTIME_ACTOR_NAME_MAX)
 			return "has a name that is empty or too long";
 		for (; len; len--, at++)
 			if (!is_name_char(*at) && !is_wild(at, 1))
@@ -152,7 +152,7 @@ static int add_children(struct matches *matches, const struct ontime_actor *pare
 static int descend(struct ontime_system *system, struct matches *matches, const char *pattern,
 		   size_t len)
 {
-	char name[ONTIME_NAME_MAX + 1];
+	char name[ONTIME_ACTOR_NAME_MAX + 1];
 	struct matches next = { 0 };
 	int err = 0;
 

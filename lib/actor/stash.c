@@ -21,11 +21,11 @@ static int keep(struct ontime_actor *actor)
 	return 0;
 }
 
-int ontime_actor_become(struct ontime_actor *self, ontime_receive_fn *receive, uint32_t flags)
+int ontime_actor_become(struct ontime_actor *self, ontime_receive_fn *receive, uint64_t flags)
 {
 	int err = self_check(self);
 
-	if (!err && (!receive || flags & ~(uint32_t)ONTIME_BECOME_PUSH))
+	if (!err && (!receive || flags & ~(uint64_t)ONTIME_BECOME_PUSH))
 		err = -EINVAL;
 	if (!err && flags)
 		err = keep(self);

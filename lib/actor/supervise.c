@@ -227,7 +227,7 @@ static enum ontime_directive decide(struct ontime_actor *parent, const struct re
 bool supervise_next(struct ontime_actor *parent)
 {
 	struct ontime_system *system = system_of(parent);
-	char name[ONTIME_NAME_MAX + 1] = "";
+	char name[ONTIME_ACTOR_NAME_MAX + 1] = "";
 	enum ontime_directive directive;
 	struct ontime_actor *child;
 	struct report report;

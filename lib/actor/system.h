@@ -60,7 +60,7 @@ struct events {
 struct logger {
 	_Atomic int level;
 	struct ontime_ref ref;
-	ontime_record_fn *backend;
+	ontime_log_record_fn *backend;
 	void *arg;
 	uint64_t dead_letters; /* how many to log */
 };
@@ -253,7 +253,7 @@ void events_announce(struct ontime_actor *actor, enum ontime_life what);
 
 /* logger.c */
 extern const struct ontime_behavior logger_behavior;
-void logger_init(struct ontime_system *system, ontime_record_fn *backend, void *arg);
+void logger_init(struct ontime_system *system, ontime_log_record_fn *backend, void *arg);
 void log_about(struct ontime_system *system, const struct ontime_actor *owned,
 	       enum ontime_log_level level, const char *format, ...) PRINTF_LIKE(4, 5);
 

@@ -61,7 +61,9 @@ static int import(const struct ontime_system *system, struct ontime_actor_timer 
 	if (!timer->key || !*timer->key || strnlen(timer->key, ONTIME_KEY_MAX + 1) > ONTIME_KEY_MAX)
 		return log_refusal(-EINVAL, "ontime_actor_timer: key must have 1 to %d bytes",
 				   ONTIME_KEY_MAX);
-	if (timer->flags & ~(uint32_t)TIMER_FLAGS)
+	if (timer->reserved)
+		return log_refusal(-EINVAL, "ontime_actor_timer: reserved is not 0");
+	if (timer->flags & ~(uint64_t)TIMER_FLAGS)
 		return log_refusal(-EINVAL,
 				   "ontime_actor_timer: flags has one that does not apply");
 	return send_check(system, timer->type, timer->data, timer->size);

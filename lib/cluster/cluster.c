@@ -178,8 +178,8 @@ static int set_up(struct ontime_cluster *cluster, const struct ontime_cluster_op
 	return ontime_private_attach(cluster->system, &cluster->remote, &guardian);
 }
 
-int ontime_cluster_new(struct ontime_system *system, const struct ontime_cluster_opts *given,
-		       struct ontime_cluster **made)
+int ontime_cluster_attach(struct ontime_system *system, const struct ontime_cluster_opts *given,
+			  struct ontime_cluster **made)
 {
 	struct ontime_cluster_opts opts = { 0 };
 	struct ontime_cluster *cluster;
@@ -203,7 +203,7 @@ int ontime_cluster_new(struct ontime_system *system, const struct ontime_cluster
 	return err;
 }
 
-struct ontime_cluster *ontime_system_cluster(struct ontime_system *system)
+struct ontime_cluster *ontime_system_cluster(const struct ontime_system *system)
 {
 	struct remote *remote = ontime_private_remote(system);
 

@@ -21,7 +21,7 @@ struct ontime_projection {
 	struct ontime_store *store;
 	struct sql_journal *journal;
 	struct ontime_projection_opts opts; /* its tag is the copy below */
-	char name[ONTIME_ID_MAX + 1], tag[ONTIME_ID_MAX + 1];
+	char name[ONTIME_ENTITY_ID_MAX + 1], tag[ONTIME_ENTITY_ID_MAX + 1];
 	pthread_t thread;
 	bool has_thread;
 	_Atomic bool is_stopping;
@@ -220,7 +220,7 @@ static int set_up(struct ontime_projection *projection)
 static const char *fault_of(const struct ontime_projection_opts *opts)
 {
 	if (!is_id(opts->name) || (opts->tag && !is_id(opts->tag)))
-		return "name and tag must have 1 to ONTIME_ID_MAX bytes";
+		return "name and tag must have 1 to ONTIME_ENTITY_ID_MAX bytes";
 	if (!opts->handle)
 		return "handle is not set";
 	if (opts->flags & ONTIME_PROJECTION_REBUILD && !opts->clear)

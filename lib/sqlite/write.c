@@ -9,7 +9,7 @@ static int run(struct connection *writer, const char *sql, const struct value *v
 
 static int add_event(struct connection *writer, const struct ontime_event *event)
 {
-	char tags[ONTIME_TAGS_MAX * (ONTIME_ID_MAX + 1)], *end = tags;
+	char tags[ONTIME_TAGS_MAX * (ONTIME_ENTITY_ID_MAX + 1)], *end = tags;
 	int err;
 
 	for (const char *const *tag = event->tags; *tag; tag++)

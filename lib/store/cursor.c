@@ -9,7 +9,7 @@ struct ontime_cursor {
 	int64_t last;		   /* offset */
 	struct page page;
 	size_t at;
-	char key[ONTIME_ID_MAX + 1]; /* the entity or the tag */
+	char key[ONTIME_ENTITY_ID_MAX + 1]; /* the entity or the tag */
 };
 
 static const char *fault_of(const struct ontime_query *query)
@@ -19,7 +19,7 @@ static const char *fault_of(const struct ontime_query *query)
 	if (query->entity && query->tag)
 		return "entity contradicts tag";
 	if (key && !is_id(key))
-		return "entity or tag must have 1 to ONTIME_ID_MAX bytes";
+		return "entity or tag must have 1 to ONTIME_ENTITY_ID_MAX bytes";
 	if (query->after_offset < 0 || query->after_seq < 0 || (query->after_seq && !query->entity))
 		return "after_offset or after_seq is negative, or after_seq lacks entity";
 	return query->flags & ~(uint64_t)ONTIME_QUERY_LIVE ? "flags has an unknown bit" : NULL;

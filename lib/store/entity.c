@@ -52,7 +52,7 @@ void entity_begin(struct entity *entity, struct ontime_paused *paused, ontime_fn
 		return;
 	while (sem_wait(&entity->done))
 		continue;
-	ontime_unpause(paused);
+	ontime_paused_end(paused);
 }
 
 static void note_error(struct entity *entity, int err, const char *why)
@@ -68,7 +68,7 @@ void entity_end(struct entity *entity, int err, const char *why)
 	if (entity->is_manual)
 		sem_post(&entity->done);
 	else
-		ontime_unpause(entity->paused);
+		ontime_paused_end(entity->paused);
 }
 
 /* Returns the entity's error. */
@@ -131,7 +131,7 @@ static const char *fault_of(const struct ontime_props *props, const struct ontim
 	if (!user->store || !user->apply)
 		return "store or apply is not set";
 	if (!is_id(user->id))
-		return "id must have 1 to ONTIME_ID_MAX bytes";
+		return "id must have 1 to ONTIME_ENTITY_ID_MAX bytes";
 	if (user->snapshot_every < 0 || (user->snapshot_every && !user->save))
 		return "snapshot_every is negative, or lacks save";
 	return user->save && !user->restore ? "save lacks restore" : NULL;

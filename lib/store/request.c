@@ -29,7 +29,7 @@ static int import(struct ontime_event *event, const struct ontime_event *events,
 		if (i == ONTIME_TAGS_MAX || !is_id(event->tags[i]))
 			return log_refusal(-EINVAL,
 					   "ontime_event: may have %d tags, of 1 to %d bytes each",
-					   ONTIME_TAGS_MAX, ONTIME_ID_MAX);
+					   ONTIME_TAGS_MAX, ONTIME_ENTITY_ID_MAX);
 	event->entity = first->entity;
 	event->seq = first->seq + (int64_t)nth;
 	event->offset = 0;
@@ -98,7 +98,9 @@ int request_of_snapshot(const struct ontime_snapshot *given, const struct ontime
 	err = err ?: check_data("ontime_snapshot", snapshot.data, snapshot.size);
 	if (err)
 		return err;
-	if (snapshot.flags & ~(uint32_t)ONTIME_SNAPSHOT_DELETE)
+	if (snapshot.reserved)
+		return log_refusal(-EINVAL, "ontime_snapshot: reserved is not 0");
+	if (snapshot.flags & ~(uint64_t)ONTIME_SNAPSHOT_DELETE)
 		return log_refusal(-EINVAL, "ontime_snapshot: flags has an unknown bit");
 	*made = request_new(last->entity, sizeof(snapshot) + snapshot.size);
 	if (!*made)

@@ -48,7 +48,7 @@ static inline int store_check(const struct ontime_store *store)
 
 static inline bool is_id(const char *text)
 {
-	return text && *text && strnlen(text, ONTIME_ID_MAX + 1) <= ONTIME_ID_MAX;
+	return text && *text && strnlen(text, ONTIME_ENTITY_ID_MAX + 1) <= ONTIME_ENTITY_ID_MAX;
 }
 
 /* Of an error that a journal may not have explained. */

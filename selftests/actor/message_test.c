@@ -326,11 +326,11 @@ static void stop_slowly(struct ontime_actor *self, void *state)
 	note("stop %d", pause_here(self));
 }
 
-#define EXPECT_UNPAUSED(expected)       \
-	do {                            \
-		EXPECT_TRACE("");       \
-		ontime_unpause(paused); \
-		EXPECT_TRACE(expected); \
+#define EXPECT_UNPAUSED(expected)          \
+	do {                               \
+		EXPECT_TRACE("");          \
+		ontime_paused_end(paused); \
+		EXPECT_TRACE(expected);    \
 	} while (0)
 
 TEST_F(play, paused_actor_finishes_its_message_before_its_mail_or_its_stop)

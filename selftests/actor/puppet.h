@@ -207,7 +207,7 @@ static inline void note_event(const char *name, const struct ontime_msg *msg)
 
 	if (msg->type == ONTIME_MSG_LIFECYCLE)
 		note("%s hears %s %s", name, ontime_path_local((const char *)(life + 1)),
-		     lives[life->what]);
+		     lives[life->kind]);
 	else
 		note("%s hears %s for %s: %.*s", name,
 		     letter->reason ? strerrorname_np(-letter->reason) : "unhandled",
@@ -391,7 +391,7 @@ static inline const char *dump(void)
 	return text;
 }
 
-static inline void keep_record(void *arg, const struct ontime_record *record)
+static inline void keep_record(void *arg, const struct ontime_log_record *record)
 {
 	size_t len = strlen(logged);
 

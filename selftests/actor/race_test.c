@@ -24,7 +24,7 @@ static struct ontime_system_stats system_stats(void)
 	return stats;
 }
 
-static void ignore_record(void *arg, const struct ontime_record *record)
+static void ignore_record(void *arg, const struct ontime_log_record *record)
 {
 }
 

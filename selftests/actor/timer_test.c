@@ -68,6 +68,8 @@ TEST_F(play, refused_timer_leaves_the_one_that_it_would_replace)
 	EXPECT_EQ(-EINVAL, START_TIMER(.key = "k", .period = -1));
 	EXPECT_EQ(-EINVAL, START_TIMER(.key = "k", .flags = ONTIME_CATCH_UP));
 	EXPECT_EQ(-EINVAL, START_TIMER(.key = "k", .type = ONTIME_MSG_TERMINATED));
+	EXPECT_EQ(-EINVAL, START_TIMER(.key = "k", .flags = 1ULL << 32));
+	EXPECT_EQ(-EINVAL, START_TIMER(.key = "k", .reserved = 1));
 	EXPECT_EQ(-EMSGSIZE, START_TIMER(.key = "k", .data = "", .size = SIZE_MAX));
 	EXPECT_AFTER(MS(7), "a k, a l, a m");
 	EXPECT_EQ(0, START_TIMER(.key = "k", .when = MS(9), .flags = ONTIME_AT,
@@ -107,6 +109,8 @@ TEST_F(play, scheduled_send_can_be_keyed_cancelled_and_given_a_sender)
 	EXPECT_EQ(0, ontime_cancel(ontime_system_sched(sys), id));
 	EXPECT_EXACTLY_AFTER(MS(5), "a sender, from b");
 	EXPECT_EQ(-EINVAL, SEND(.to = ref("a"), .size = 1));
+	EXPECT_EQ(-EINVAL, SEND(.to = ref("a"), .flags = 1ULL << 32));
+	EXPECT_EQ(-EINVAL, SEND(.to = ref("a"), .reserved = 1));
 }
 
 TEST_F(play, periodic_send_ends_with_its_receiver_or_its_system)

@@ -194,11 +194,11 @@ TEST_F(play, names_are_checked)
 {
 	static const char *const bad[] = { "",	  ".",	"..",	    "$a", "a/b",
 					   "a b", "a*", "\xc3\xa9", "a\n" };
-	char name[ONTIME_NAME_MAX + 2] = "";
+	char name[ONTIME_ACTOR_NAME_MAX + 2] = "";
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		EXPECT_EQ(-EINVAL, SPAWN(.name = bad[i]));
-	EXPECT_EQ(-ENAMETOOLONG, SPAWN(.name = memset(name, 'n', ONTIME_NAME_MAX + 1)));
+	EXPECT_EQ(-ENAMETOOLONG, SPAWN(.name = memset(name, 'n', ONTIME_ACTOR_NAME_MAX + 1)));
 	EXPECT_EQ(0, SPAWN(.name = name + 1));
 	EXPECT_EQ(-EEXIST, SPAWN(.name = name + 1));
 	EXPECT_EQ(ARRAY_SIZE(bad) + 2, log_count("the name"));
@@ -226,7 +226,9 @@ TEST_F(play, props_are_checked)
 	EXPECT_EQ(-EINVAL, SPAWN(.mailbox_capacity = -1));
 	EXPECT_EQ(-EINVAL, SPAWN(.backoff_min = 2, .backoff_max = 1));
 	EXPECT_EQ(-EINVAL, SPAWN(.flags = 1 << 4));
-	EXPECT_EQ(8, log_count("ontime_"));
+	EXPECT_EQ(-EINVAL, SPAWN(.flags = 1ULL << 32));
+	EXPECT_EQ(-EINVAL, SPAWN(.reserved = 1));
+	EXPECT_EQ(10, log_count("ontime_"));
 	EXPECT_EQ(1, system_stats().spawned);
 }
 

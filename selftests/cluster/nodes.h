@@ -110,7 +110,7 @@ static inline int work(struct ontime_actor *self, void *state, const struct onti
 
 BEHAVIOR(worker, .receive = work);
 
-static inline void show_record(void *arg, const struct ontime_record *record)
+static inline void show_record(void *arg, const struct ontime_log_record *record)
 {
 	ontime_log(record->level, "%s: %s", record->path, record->text);
 }
@@ -131,7 +131,7 @@ static inline int make_node(struct node *node, const char *name, const char *mor
 						    .config = config, .log = show_record),
 					&node->system);
 	ontime_config_free(config);
-	err = err ?: ontime_cluster_new(node->system, cluster_opts, &node->cluster);
+	err = err ?: ontime_cluster_attach(node->system, cluster_opts, &node->cluster);
 	if (!err)
 		err = ontime_system_spawn(
 			node->system, PROPS(.name = "worker", .behavior = &worker), &node->worker);

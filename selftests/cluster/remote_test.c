@@ -298,7 +298,7 @@ TEST_F(nats, with_no_servers_in_the_configuration_the_same_code_runs_locally)
 	EXPECT_EQ(-EREMOTE, ontime_system_select(a.system, "ontime://t@b/user/*", NULL, 0));
 	EXPECT_STREQ("ontime://t@a/user/worker", who_is(&a, "ontime://t@*/user/worker"));
 	EXPECT_EQ(-ENOTCONN, ontime_cluster_leave(a.cluster, NULL, 0));
-	EXPECT_EQ(-EEXIST, ontime_cluster_new(a.system, NULL, NULL));
+	EXPECT_EQ(-EEXIST, ontime_cluster_attach(a.system, NULL, NULL));
 	EXPECT_EQ(a.cluster, ontime_system_cluster(a.system));
 
 	snprintf(line, sizeof(line), "cluster.servers = \"%s\"", servers[0].url);

@@ -173,7 +173,7 @@ static inline struct ontime_store_stats store_stats(void)
 	return stats;
 }
 
-static inline void keep_record(void *arg, const struct ontime_record *record)
+static inline void keep_record(void *arg, const struct ontime_log_record *record)
 {
 	size_t len = strlen(logged);
 

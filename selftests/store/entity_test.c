@@ -170,7 +170,7 @@ TEST_F(store, ids_are_only_ever_text)
 					   "a ",
 					   "\xff\xfe",
 					   "\x1b[2J\n" };
-	char longest[ONTIME_ID_MAX + 2] = "";
+	char longest[ONTIME_ENTITY_ID_MAX + 2] = "";
 
 	for (int round = 0; round < 2; round++) {
 		for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
@@ -181,7 +181,7 @@ TEST_F(store, ids_are_only_ever_text)
 		}
 	}
 	EXPECT_STREQ("refused", reopened(""));
-	EXPECT_STREQ("refused", reopened(memset(longest, 'x', ONTIME_ID_MAX + 1)));
+	EXPECT_STREQ("refused", reopened(memset(longest, 'x', ONTIME_ENTITY_ID_MAX + 1)));
 	EXPECT_STREQ("", reopened(longest + 1));
 }
 

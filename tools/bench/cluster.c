@@ -53,7 +53,7 @@ static void join(const char *node, const struct ontime_behavior *behavior)
 	if (ontime_config_new(&config) || ontime_config_declare_cluster(config) ||
 	    ontime_config_set(config, node) || ontime_config_set(config, "log.level=error") ||
 	    ontime_system_new(ONTIME_OPTS(ontime_system_opts, .config = config), &actors) ||
-	    ontime_cluster_new(actors, NULL, &cluster) ||
+	    ontime_cluster_attach(actors, NULL, &cluster) ||
 	    (behavior &&
 	     ontime_system_spawn(
 		     actors, ONTIME_OPTS(ontime_props, .name = "c", .behavior = behavior), NULL)) ||

@@ -237,7 +237,7 @@ static void check_command(int count, char **words)
 		die_usage("%s takes %s", *words, takes_name ? "one name" : "no more");
 }
 
-static void show_record(void *arg, const struct ontime_record *record)
+static void show_record(void *arg, const struct ontime_log_record *record)
 {
 	if (record->level == ONTIME_LOG_ERROR || strstr(record->text, "server"))
 		note("%s", record->text);
@@ -261,7 +261,7 @@ int main(int argc, char **argv)
 		ONTIME_OPTS(ontime_system_opts, .config = config, .log = show_record), &system);
 	ontime_config_free(config);
 	if (!err)
-		err = ontime_cluster_new(
+		err = ontime_cluster_attach(
 			system, ONTIME_OPTS(ontime_cluster_opts, .flags = ONTIME_CLUSTER_OBSERVER),
 			&cluster);
 	err = err ?: ontime_cluster_join(cluster, NULL, timeout);

@@ -49,7 +49,7 @@ static int receive(struct ontime_actor *self, void *state, const struct ontime_m
 }
 
 /* Its lines are made, which is part of the work, but they are of no interest. */
-static void discard(void *arg, const struct ontime_record *record)
+static void discard(void *arg, const struct ontime_log_record *record)
 {
 }
 

@@ -38,8 +38,13 @@ enum ontime_config_type {
 	ONTIME_CONFIG_LIST,
 };
 
-/* A key's flag: its value is never printed or quoted in an error. */
-#define ONTIME_CONFIG_SECRET 1
+/**
+ * enum ontime_config_key_flags - Flags of a key.
+ * @ONTIME_CONFIG_SECRET: Its value is never printed or quoted in an error.
+ */
+enum ontime_config_key_flags {
+	ONTIME_CONFIG_SECRET = 1 << 0,
+};
 
 /**
  * struct ontime_config_key - A key of a library's or an application's.
@@ -56,7 +61,7 @@ enum ontime_config_type {
  *         words that can follow it.
  * @min: The least that a whole number, size or duration may be.
  * @max: The most. If both are 0, there are no bounds.
- * @flags: 0 or ONTIME_CONFIG_SECRET.
+ * @flags: Of &enum ontime_config_key_flags.
  */
 struct ontime_config_key {
 	size_t sz;

@@ -43,12 +43,12 @@ enum ontime_life {
  * struct ontime_lifecycle - The data of ONTIME_MSG_LIFECYCLE. The actor's path follows, as a
  * string.
  * @actor: The actor.
- * @what: An &enum ontime_life.
+ * @kind: An &enum ontime_life.
  * @error: Of a failure, else 0.
  */
 struct ontime_lifecycle {
 	struct ontime_ref actor;
-	uint32_t what;
+	uint32_t kind;
 	int32_t error;
 };
 
@@ -89,14 +89,14 @@ ONTIME_API int ontime_system_publish(struct ontime_system *system, uint32_t type
 				     size_t size);
 
 /**
- * struct ontime_record - A line of a system's log. It may gain fields, and lasts for one call.
+ * struct ontime_log_record - A line of a system's log. It may gain fields, and lasts for one call.
  * @time: When it was written, on the system's wall clock.
  * @path: Of the actor that wrote it or that it is about, with the address.
  * @text: The line, with control characters escaped.
  * @level: An &enum ontime_log_level.
  * @reserved: Zero.
  */
-struct ontime_record {
+struct ontime_log_record {
 	int64_t time;
 	const char *path;
 	const char *text;
@@ -105,7 +105,7 @@ struct ontime_record {
 };
 
 /* A backend of the log. It is called by the actor /system/log, on a thread of its own. */
-typedef void ontime_record_fn(void *arg, const struct ontime_record *record);
+typedef void ontime_log_record_fn(void *arg, const struct ontime_log_record *record);
 
 /**
  * ontime_actor_log() - Write a line to the system's log, with the actor's path. It never blocks.

@@ -10,7 +10,7 @@ struct ontime_paused;
 /**
  * struct ontime_pause - What an actor waits for, and how it goes on.
  * @sz: The size of this struct.
- * @begin: Sets the work going, and sees to it that ontime_unpause() is called. It is called once
+ * @begin: Sets the work going, and sees to it that ontime_paused_end() is called. It is called once
  *         the actor's callback has returned, and is not one of the actor's own.
  * @then: Goes on with the same message, or with NULL after a start. It returns as receive does.
  * @drop: Optional. Called instead of those two if the callback fails or returns ONTIME_UNHANDLED.
@@ -36,9 +36,9 @@ struct ontime_pause {
 ONTIME_API int ontime_actor_pause(struct ontime_actor *self, const struct ontime_pause *pause);
 
 /**
- * ontime_unpause() - End a pause. Call it exactly once, from any thread.
+ * ontime_paused_end() - End a pause. Call it exactly once, from any thread.
  * @paused: As its begin was given.
  */
-ONTIME_API void ontime_unpause(struct ontime_paused *paused);
+ONTIME_API void ontime_paused_end(struct ontime_paused *paused);
 
 #endif

@@ -6,9 +6,9 @@
 #include <ontime/actor/message.h>
 #include <ontime/executor.h>
 
-#define ONTIME_UNHANDLED 1	   /* from receive */
-#define ONTIME_UNLIMITED INT32_MAX /* as a capacity, a throughput or a number of restarts */
-#define ONTIME_NAME_MAX	 255	   /* bytes */
+#define ONTIME_UNHANDLED      1		/* from receive */
+#define ONTIME_UNLIMITED      INT32_MAX /* as a capacity, a throughput or a number of restarts */
+#define ONTIME_ACTOR_NAME_MAX 255	/* bytes */
 
 /**
  * enum ontime_directive - What becomes of a child that has failed.
@@ -117,8 +117,8 @@ enum ontime_actor_flags {
 /**
  * struct ontime_props - How to make one actor. The configuration has the defaults of its numbers.
  * @sz: The size of this struct.
- * @name: Up to ONTIME_NAME_MAX ASCII letters, digits and "-_.~:@&=+,;!'%$"; not "." or "..", and
- *        not starting with "$". NULL: made up.
+ * @name: Up to ONTIME_ACTOR_NAME_MAX ASCII letters, digits and "-_.~:@&=+,;!'%$"; not "." or "..",
+ * and not starting with "$". NULL: made up.
  * @behavior: Not copied, so make it static.
  * @arg: Given to each start.
  * @release: Optional. Given @arg, once, after the last stop. It is not called if the spawn fails.
@@ -137,6 +137,7 @@ enum ontime_actor_flags {
  * @backoff_max: The wait doubles each time, up to this. It is back to @backoff_min once the actor
  *               has run for this long without a restart.
  * @backoff_jitter: Up to this many percent are added to each wait, at random. ONTIME_NONE.
+ * @reserved: Zero.
  * @flags: Of &enum ontime_actor_flags.
  * @router: Makes it a router, which has @name and @release. If there is a @behavior, the router has
  *          children as routees, which are made from all else. They share @arg.
@@ -159,7 +160,8 @@ struct ontime_props {
 	int64_t backoff_min;
 	int64_t backoff_max;
 	int32_t backoff_jitter;
-	uint32_t flags;
+	uint32_t reserved;
+	uint64_t flags;
 	const struct ontime_router *router;
 };
 

@@ -111,18 +111,24 @@ ONTIME_API int ontime_actor_watch(struct ontime_actor *self, struct ontime_ref o
  */
 ONTIME_API int ontime_actor_unwatch(struct ontime_actor *self, struct ontime_ref other);
 
-#define ONTIME_BECOME_PUSH 1 /* keep the present one for ontime_actor_unbecome() */
+/**
+ * enum ontime_become_flags - Flags of ontime_actor_become().
+ * @ONTIME_BECOME_PUSH: Keep the present function for ontime_actor_unbecome().
+ */
+enum ontime_become_flags {
+	ONTIME_BECOME_PUSH = 1 << 0,
+};
 
 /**
  * ontime_actor_become() - Handle the next messages with another function, until a restart.
  * @self: The actor.
  * @receive: The function.
- * @flags: 0 or ONTIME_BECOME_PUSH.
+ * @flags: Of &enum ontime_become_flags.
  *
  * Return: 0; -ENOSPC if 1,024 are kept already; -ENOMEM; or -EINVAL.
  */
 ONTIME_API int ontime_actor_become(struct ontime_actor *self, ontime_receive_fn *receive,
-				   uint32_t flags);
+				   uint64_t flags);
 
 /**
  * ontime_actor_unbecome() - Go back to the function that was kept last, or else to the behavior's.
@@ -171,6 +177,7 @@ ONTIME_API int ontime_actor_set_receive_timeout(struct ontime_actor *self, int64
  * @slack: How much later it may be sent.
  * @flags: Of ONTIME_AT, ONTIME_BOOTTIME, ONTIME_REALTIME and ONTIME_FIXED_DELAY.
  * @type: As for a tell.
+ * @reserved: Zero.
  */
 struct ontime_actor_timer {
 	size_t sz;
@@ -178,8 +185,9 @@ struct ontime_actor_timer {
 	const void *data;
 	size_t size;
 	int64_t when, period, slack;
-	uint32_t flags;
+	uint64_t flags;
 	uint32_t type;
+	uint32_t reserved;
 };
 
 /**

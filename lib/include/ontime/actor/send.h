@@ -56,6 +56,7 @@ ONTIME_API int ontime_system_ask(struct ontime_system *system, struct ontime_ref
  * @key_hold: How long it is held.
  * @flags: Of &enum ontime_timer_flags.
  * @type: As for a tell.
+ * @reserved: Zero.
  */
 struct ontime_send {
 	size_t sz;
@@ -66,8 +67,9 @@ struct ontime_send {
 	const void *key;
 	size_t key_len;
 	int64_t key_hold;
-	uint32_t flags;
+	uint64_t flags;
 	uint32_t type;
+	uint32_t reserved;
 };
 
 /**

@@ -35,7 +35,7 @@ struct ontime_system_opts {
 	const char *name;
 	const struct ontime_config *config;
 	ontime_supervise_fn *supervise;
-	ontime_record_fn *log;
+	ontime_log_record_fn *log;
 	void *arg;
 	uint64_t flags;
 };

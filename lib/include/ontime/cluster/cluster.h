@@ -86,7 +86,8 @@ struct ontime_cluster_stats {
 ONTIME_API int ontime_config_declare_cluster(struct ontime_config *config);
 
 /**
- * ontime_cluster_new() - Make a system a node that can join a cluster. Do so before it has actors.
+ * ontime_cluster_attach() - Make a system a node that can join a cluster. Do so before it has
+ * actors.
  * @system: The system. Its address becomes "ontime://CLUSTER@NODE".
  * @opts: Options, or NULL.
  * @cluster: Optional. Receives the cluster, which is freed with the system.
@@ -96,9 +97,9 @@ ONTIME_API int ontime_config_declare_cluster(struct ontime_config *config);
  * Return: 0; -EEXIST, -EINVAL or -E2BIG, with a line for ontime_set_log(); -ESHUTDOWN; -EMFILE; or
  * -ENOMEM.
  */
-ONTIME_API int ontime_cluster_new(struct ontime_system *system,
-				  const struct ontime_cluster_opts *opts,
-				  struct ontime_cluster **cluster);
+ONTIME_API int ontime_cluster_attach(struct ontime_system *system,
+				     const struct ontime_cluster_opts *opts,
+				     struct ontime_cluster **cluster);
 
 /**
  * ontime_system_cluster() - Get a system's cluster.
@@ -106,7 +107,7 @@ ONTIME_API int ontime_cluster_new(struct ontime_system *system,
  *
  * Return: The cluster, or NULL if it has none.
  */
-ONTIME_API struct ontime_cluster *ontime_system_cluster(struct ontime_system *system);
+ONTIME_API struct ontime_cluster *ontime_system_cluster(const struct ontime_system *system);
 
 /**
  * ontime_cluster_join() - Connect, and wait until this node is Up.

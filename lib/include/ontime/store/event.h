@@ -5,9 +5,9 @@
 
 #include <ontime/base.h>
 
-#define ONTIME_ID_MAX	   255	      /* bytes in an entity's id, a tag or a projection's name */
-#define ONTIME_TAGS_MAX	   16	      /* of one event */
-#define ONTIME_PERSIST_MAX (64 << 20) /* bytes in a snapshot, or in the events of one call */
+#define ONTIME_ENTITY_ID_MAX 255	/* bytes in an entity's id, a tag or a projection's name */
+#define ONTIME_TAGS_MAX	     16		/* of one event */
+#define ONTIME_PERSIST_MAX   (64 << 20) /* bytes in a snapshot, or in the events of one call */
 
 /**
  * struct ontime_event - Something that has happened to an entity. The store sets the last four.
@@ -47,6 +47,7 @@ enum ontime_snapshot_flags {
  * @data: The bytes, as for an event.
  * @size: How many.
  * @version: Yours.
+ * @reserved: Zero.
  * @flags: Of &enum ontime_snapshot_flags, when it is saved.
  * @seq: Of the last event that it covers.
  * @time: When it was saved.
@@ -56,7 +57,8 @@ struct ontime_snapshot {
 	size_t sz;
 	const void *data;
 	size_t size;
-	uint32_t version, flags;
+	uint32_t version, reserved;
+	uint64_t flags;
 	int64_t seq, time, checksum;
 };
 
