@@ -5,7 +5,26 @@
 
 #define SPINS	      400
 #define SPINS_PER_TRY 8
-#define LONGEST_NAP   ONTIME_US(200)
+#define SHORTEST_NAP  ONTIME_US(200)
+#define LONGEST_NAP   ONTIME_MS(100)
+
+/*
+ * Only the thread that marks a held lock as wanted can be overlooked, and its own unlock will wake
+ * the next. So it alone looks again soon, and then ever less often: a crowd that kept waking would
+ * take the CPU from a holder that has been preempted.
+ */
+static void sleep_for_lock(struct lock *lock)
+{
+	int64_t nap = LONGEST_NAP;
+	uint32_t state;
+
+	/* Others may still be asleep when we get it, so it stays wanted. */
+	while ((state = atomic_exchange_explicit(&lock->state, LOCK_WANTED,
+						 memory_order_acquire)) != LOCK_FREE) {
+		nap = state == LOCK_HELD ? SHORTEST_NAP : min64(2 * nap, LONGEST_NAP);
+		futex_wait(&lock->state, LOCK_WANTED, clock_read(MONOTONIC) + nap);
+	}
+}
 
 /* The lock is held for far less time than it takes to sleep and wake. */
 void lock_take_contended(struct lock *lock)
@@ -16,10 +35,7 @@ void lock_take_contended(struct lock *lock)
 		    lock_try(lock))
 			return;
 	}
-	/* Others may still be asleep when we get it, so it stays wanted. */
-	while (atomic_exchange_explicit(&lock->state, LOCK_WANTED, memory_order_acquire) !=
-	       LOCK_FREE)
-		futex_wait(&lock->state, LOCK_WANTED, clock_read(MONOTONIC) + LONGEST_NAP);
+	sleep_for_lock(lock);
 }
 
 /* Sleep with @lock released, at most until the monotonic @deadline. It may wake for nothing. */

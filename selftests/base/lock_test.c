@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include "base/lock.h"
 
@@ -55,6 +56,34 @@ TEST(sleeper_that_an_unlock_overlooks_still_gets_the_lock)
 	atomic_store(&lock.state, LOCK_FREE);
 	pthread_join(thread, NULL);
 	EXPECT_EQ(ROUNDS, count);
+}
+
+static void *count_sleeps(void *unused)
+{
+	struct rusage before, after;
+
+	getrusage(RUSAGE_THREAD, &before);
+	lock_take(&lock);
+	getrusage(RUSAGE_THREAD, &after);
+	count += after.ru_nvcsw - before.ru_nvcsw;
+	lock_release(&lock);
+	return NULL;
+}
+
+/* A crowd that did would take the CPU from a holder that has been preempted. */
+TEST(sleepers_seldom_wake_during_a_long_hold)
+{
+	int64_t start = ontime_now();
+	pthread_t threads[THREADS];
+
+	lock_take(&lock);
+	for (int i = 0; i < THREADS; i++)
+		pthread_create(&threads[i], NULL, count_sleeps, NULL);
+	usleep(200000);
+	lock_release(&lock);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+	EXPECT_LT(count, THREADS * (ontime_now() - start) / MS(10));
 }
 
 static void *take_turns(void *number)
