@@ -121,7 +121,7 @@ static int add_all(struct connection *writer, struct ontime_write *write)
 			err = add_events(writer, write, &head, deleted);
 			continue;
 		}
-		deleted |= write->snapshot->flags & ONTIME_SNAPSHOT_DELETE;
+		deleted |= !!(write->snapshot->flags & ONTIME_SNAPSHOT_DELETE);
 		err = add_snapshot(writer, write->entity, write->snapshot);
 	}
 	return err;
