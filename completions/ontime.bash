@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# For ontime, ontime-trace and ontime-cluster. The options are read from their --help.
+# For ontime, ontime-trace and ontime-cluster. The options are read from their --help. Where there
+# are no words, bash offers files.
 
+# _ontime_words PROGRAM COMMAND PREVIOUS CURRENT
 _ontime_words() {
-	local tool=${1##*/} command=$2 previous=$3
+	local tool=${1##*/} command=$2 previous=$3 help
 
 	case $previous in
 	--backend) echo auto io_uring timerfd "$([[ $command != latency ]] || echo kmod)" ;;
@@ -11,9 +13,14 @@ _ontime_words() {
 	--unit) echo ns us ms s min h d ;;
 	--decimal) echo point comma ;;
 	-p | --pid) command ls /proc | grep -x '[0-9]*' ;;
+	--) compgen -c -- "$4" | sort -u ;;
+	leave | down) ;;
 	*)
-		[[ $tool == ontime || $command == '' ]] || command=
-		"$1" ${command:+"$command"} --help 2>/dev/null | grep -- '^  -' | grep -o -- '--[a-z-]*'
+		[[ $tool == ontime ]] || command=
+		help=$("$1" ${command:+"$command"} --help 2>/dev/null | grep -- '^  -')
+		[[ $previous == --* && $help == *"$previous "[[:upper:]]* ]] && return
+		[[ $2 == replay && $4 != -* ]] && return
+		grep -o -- '--[a-z-]*' <<<"$help"
 		case $tool/$2 in
 		ontime/) echo latency replay info ;;
 		ontime/latency) echo burst steady ;;
@@ -24,20 +31,19 @@ _ontime_words() {
 }
 
 _ontime() {
-	local word command=
+	local word command='' current=$2 previous=$3
 
+	COMPREPLY=()
+	# bash splits --backend=io at the equals sign.
+	[[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+	[[ $current != = ]] || current=
 	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
 		case $word in
 		latency | replay | info | members | watch | leave | down) command=${command:-$word} ;;
+		--) [[ $previous == -- ]] || return 0 ;;
 		esac
 	done
-	COMPREPLY=()
-	# With no words, bash offers files.
-	case $3 in
-	--config | --pin | --unpin | --) return ;;
-	esac
-	[[ $command != replay || $2 == -* || $3 == --@(backend|unit|decimal) ]] || return 0
-	mapfile -t COMPREPLY < <(compgen -W "$(_ontime_words "$1" "$command" "$3")" -- "$2")
+	mapfile -t COMPREPLY < <(compgen -W "$(_ontime_words "$1" "$command" "$previous" "$current")" -- "$current")
 }
 
 complete -o default -F _ontime ontime ontime-trace ontime-cluster

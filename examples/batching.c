@@ -3,6 +3,7 @@
  * A program with an io_uring of its own, and the scheduler embedded in it: one thread, no locks.
  * It copies stdin to stdout in batches, each written when it is full or 5 ms old.
  *
+ *	cc -o batching batching.c $(pkg-config --cflags --libs ontime liburing)
  *	(seq 5000; sleep 1; echo straggler) | batching >/dev/null
  */
 #include <errno.h>

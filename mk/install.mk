@@ -46,7 +46,7 @@ uninstall:
 	for tool in ontime ontime-trace ontime-cluster; do rm -f '$(DESTDIR)$(BINDIR)/'$$tool \
 		'$(DESTDIR)$(DATADIR)/bash-completion/completions/'$$tool \
 		'$(DESTDIR)$(DATADIR)/man/man1/'$$tool.1; done
-	rm -f '$(DESTDIR)$(DATADIR)'/man/man3/ontime_*.3 '$(DESTDIR)$(DATADIR)'/man/man3/libontime*.3
+	rm -f $(addprefix '$(DESTDIR)$(DATADIR)'/man/man3/,ontime_*.3 ONTIME_*.3 libontime*.3)
 	rm -f $(foreach f,$(notdir $(BPF_OBJS)),'$(DESTDIR)$(LIBDIR)/ontime/$(f)')
 	rm -f $(foreach f,$(LIBRARY_FILES),'$(DESTDIR)$(LIBDIR)/$(f)')
 	rm -f $(foreach f,$(PUBLIC_HEADERS) linux/ontime.h,'$(DESTDIR)$(INCLUDEDIR)/$(f)')

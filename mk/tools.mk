@@ -29,7 +29,7 @@ $(O)/bin/ontime-soak: $(call objects,$(SOAK_SRCS) tools/common/cli.c tools/commo
 
 .PHONY: soak
 soak: $(O)/bin/ontime-soak
-	$< $(if $(SIMULATED),--simulated) '$(DURATION)'
+	$< $(if $(filter-out 0 no,$(SIMULATED)),--simulated) '$(DURATION)'
 
 # libev also has some of libevent's function names, so libevent must come first.
 $(O)/bin/ontime-bench: $(call objects,$(BENCH_SRCS) $(CXX_PEERS) $(COMMON_SRCS)) $(INNER_LIBS)

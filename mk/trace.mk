@@ -11,7 +11,8 @@ TRACE_SRCS := $(filter-out $(BPF_SRCS),$(wildcard tools/trace/*.c))
 
 BPF_ARCH  = $(shell uname -m | sed 's/x86_64/x86/; s/aarch64/arm64/; s/ppc64le/powerpc/; s/riscv64/riscv/')
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter -D__TARGET_ARCH_$(BPF_ARCH) \
-	    -D__$(shell uname -m)__ -Itools -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	    -D__$(shell uname -m)__ -ffile-prefix-map=$(CURDIR)=. -Itools \
+	    -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 $(O)/bpf/%.bpf.o: tools/trace/%.bpf.c $(wildcard tools/trace/*.h)
 	$(call say,BPF)

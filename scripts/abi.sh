@@ -19,6 +19,22 @@ headers_as_library() {
 		"${compile[@]}" -g -shared -fPIC -o "$scratch/headers.so" -x c -
 }
 
+# The names that a program's source may use, beyond those in the layouts.
+declared() {
+	"${compile[@]}" -E -dM -x c /dev/null | sed -nE '/_H $/d; s/^#define (ONTIME_[A-Z_]+).*/\1 is defined/p'
+	"${compile[@]}" -E -P -x c /dev/null | grep -oE '\bontime_[a-z_]+\(' | sed 's/$/) is declared/'
+}
+
+# A struct may gain fields at its end if it has its size in it, or if only the library makes it.
+growth() {
+	local names
+
+	names=$("${compile[@]}" -E -P -x c /dev/null | tr -d '\n' |
+		grep -oE 'struct ontime_[a-z_]+ \{ size_t sz;' | cut -d' ' -f2 | tr '\n' '|')
+	printf '%s\n' '[suppress_type]' 'type_kind = struct' 'has_data_member_inserted_at = end' \
+		"name_regexp = ^(${names}ontime_fire|ontime_log_record|ontime_write)\$"
+}
+
 # Enumerators, macros and ioctl numbers, and the place and the type of each field. abidiff
 # overlooks any change to a struct that it has been told may grow.
 constants() {
@@ -32,15 +48,17 @@ constants() {
 		cat "$include"/ontime/{,*/}*.h uapi/linux/ontime.h |
 			sed -nE 's/^(#define |\t)(ONTIME_[A-Z0-9_]+)([ \t]+[-(0-9A-Z_]|,| =).*/SHOW(\2)/p' |
 			grep -vE 'SHOW\(ONTIME_(POOL_SINGLE|API)\)'
+		echo 'SHOW(ONTIME_US(1)) SHOW(ONTIME_MS(1)) SHOW(ONTIME_SEC(1))'
 		abidw --no-show-locs --type-id-style hash "$scratch/headers.so" | awk -F"'" '
 			/<class-decl/ { struct = $2 ~ /^ontime_/ ? $2 : "" }
 			/<var-decl/ && struct && $2 !~ /^(reserved|pad)/ { print "FIELD(" struct ", " $2 ", " $4 ")" }'
 		echo '}'
 	} | "${compile[@]}" -o "$scratch/constants" -x c -
-	"$scratch/constants" | LC_ALL=C sort -u
+	{ "$scratch/constants" && declared; } | LC_ALL=C sort -u
 }
 
 headers_as_library
+growth >"$scratch/growth"
 status=0
 for library in "$build"/lib/libontime{,-actor,-store,-cluster}.so "$scratch/headers.so"; do
 	record=$folder/$(basename "$library" .so).xml.gz
@@ -51,7 +69,7 @@ for library in "$build"/lib/libontime{,-actor,-store,-cluster}.so "$scratch/head
 		gzip -9n <"$scratch/new.xml" >"$record"
 	else
 		gunzip <"$record" >"$scratch/old.xml"
-		abidiff --no-added-syms --suppressions abi/private.ignore --suppressions abi/growth.ignore \
+		abidiff --no-added-syms --suppressions abi/private.ignore --suppressions "$scratch/growth" \
 			"$scratch/old.xml" "$scratch/new.xml" || status=1
 	fi
 done

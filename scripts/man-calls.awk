@@ -1,11 +1,5 @@
 # SPDX-License-Identifier: MIT
-# A manual page for each call, struct and enum that a header documents, and an index for each library.
-
-function escaped(text) {
-	gsub(/\\/, "\\e", text)
-	gsub(/-/, "\\-", text)
-	return (text ~ /^[.']/ ? "\\&" : "") text
-}
+# A manual page for each call, struct and enum that a header documents.
 
 # With its parameters in italics.
 function prose(text,    out) {
@@ -28,25 +22,19 @@ function untabbed(text,    at) {
 	return text
 }
 
-function head(page, name, summary) {
-	printf ".TH %s 3 \"\" \"ontime %s\"\n", name, version >page
-	printf ".SH NAME\n%s \\- %s\n", name, summary >page
+function header_of(library) {
+	return library == "ontime" ? "ontime.h" : "ontime/" substr(library, 8) ".h"
+}
+
+function synopsis(library, header, code) {
+	return ".SH SYNOPSIS\n.nf\n#include <" header ">\n" (code == "" ? "" : ".PP\n" code) ".fi\n.PP\n" \
+	       "Link with\n.BR \"pkg\\-config \\-\\-cflags \\-\\-libs " escaped(library) "\" .\n"
 }
 
 FNR == 1 {
 	layer = match(FILENAME, /ontime\/(actor|store|cluster)/) ? substr(FILENAME, RSTART + 7, RLENGTH - 7) : ""
 	library = "ontime" (layer == "" ? "" : "-" layer)
-	header = layer != "" ? "ontime/" layer ".h" : FILENAME ~ /kq\.h$/ ? "ontime/kq.h" : "ontime.h"
-	is_rules = FILENAME ~ /ontime\/(base|actor|store|cluster)\.h$/
-}
-
-# The comment at the top of a library's first header has its rules.
-is_rules && /^ \*/ {
-	if ($0 == " */")
-		is_rules = 0
-	else
-		rules[library] = rules[library] escaped(substr($0, 4)) "\n"
-	next
+	header = FILENAME ~ /kq\.h$|^uapi/ ? "ontime/kq.h" : header_of(library)
 }
 
 $0 == "/**" {
@@ -100,9 +88,10 @@ state == "code" {
 	of[name] = library
 	brief[name] = summary
 	sub(/\.( .*|$)/, "", brief[name])
-	body = ".SH SYNOPSIS\n.nf\n#include <" header ">\n.PP\n" code ".fi\n.PP\n"
-	body = body "Link with\n.BR \"pkg\\-config \\-\\-cflags \\-\\-libs " escaped(library) "\" .\n"
-	body = body ".SH DESCRIPTION\n" prose(summary) "\n"
+	codes[name] = code
+	headers[name] = header
+	finished = name
+	body = ".SH DESCRIPTION\n" prose(summary) "\n"
 	body = body (part["DESCRIPTION"] == "" ? "" : ".PP\n" part["DESCRIPTION"])
 	body = body (part["fields"] == "" ? "" : ".SH " kind "\n" part["fields"])
 	body = body (part["CONTEXT"] == "" ? "" : ".SH CONTEXT\n" part["CONTEXT"])
@@ -111,7 +100,7 @@ state == "code" {
 
 # Those that the page names, the types too.
 function references(name,    text, other, seen, out) {
-	text = bodies[name]
+	text = codes[name] bodies[name]
 	while (match(text, /ontime_[a-z_]+/)) {
 		other = substr(text, RSTART, RLENGTH)
 		text = substr(text, RSTART + RLENGTH)
@@ -122,19 +111,24 @@ function references(name,    text, other, seen, out) {
 	return out ".BR lib" of[name] " (3)\n"
 }
 
+# With the types of the callbacks that it names.
+function declarations(name,    text, type, seen, out) {
+	for (text = codes[name]; match(text, /ontime_[a-z_]*fn/); text = substr(text, RSTART + RLENGTH)) {
+		type = substr(text, RSTART, RLENGTH)
+		if (!(type in seen))
+			out = out typedefs[type] ".PP\n"
+		seen[type]
+	}
+	return out codes[name]
+}
+
 END {
 	for (i = 1; i <= count; i++) {
 		name = names[i]
 		page = folder "/" name ".3"
-		head(page, name, prose(brief[name]))
+		printf "%s", heading(name, 3, name, prose(brief[name])) >page
+		printf "%s", synopsis(of[name], headers[name], declarations(name)) >page
 		printf "%s.SH SEE ALSO\n%s", bodies[name], references(name) >page
-		close(page)
-		entries[of[name]] = entries[of[name]] ".TP\n.BR " name " (3)\n" prose(brief[name]) "\n"
-	}
-	for (library in entries) {
-		page = folder "/lib" library ".3"
-		head(page, "lib" library, "its rules, calls and types")
-		printf ".SH DESCRIPTION\n.nf\n%s.fi\n.SH INDEX\n%s", rules[library], entries[library] >page
 		close(page)
 	}
 }

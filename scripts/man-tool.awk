@@ -1,13 +1,6 @@
 # SPDX-License-Identifier: MIT
 # A tool's manual page from its --help, and from those of its commands after it.
 
-function escaped(text) {
-	gsub(/\\/, "\\e", text)
-	gsub(/-/, "\\-", text)
-	gsub(/'/, "\\(aq", text)
-	return (text ~ /^\./ ? "\\&" : "") text
-}
-
 function add(text) {
 	body = body text "\n"
 }
@@ -42,8 +35,14 @@ in_examples {
 }
 
 /^$/ {
-	is_new_paragraph = 1
+	is_new_paragraph = is_after_gap = 1
 	next
+}
+
+is_after_gap {
+	if (/^  -/)
+		add(".PP\nOptions:")
+	is_after_gap = 0
 }
 
 /^  / {
@@ -68,8 +67,9 @@ in_examples {
 
 END {
 	end_examples()
-	printf ".TH %s 1 \"\" \"ontime %s\"\n.SH NAME\n%s \\- %s\n", toupper(tool), version, tool, summary
+	printf "%s", heading(toupper(tool), 1, escaped(tool), summary)
 	printf ".SH SYNOPSIS\n%s%s", synopsis, body
-	print ".SH EXIT STATUS\n0 on success, 1 on a failure, and 2 for a mistake in the command line."
+	print ".SH EXIT STATUS\nUnless it is said otherwise above: 0 on success, 1 on a failure, and 2 for"
+	print "a mistake in the command line."
 	print ".SH SEE ALSO\n.BR libontime (3)"
 }

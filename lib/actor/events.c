@@ -288,7 +288,7 @@ void events_unhandled(struct ontime_actor *actor, const struct ontime_msg *msg)
 }
 
 /* With the tree's lock, so that whoever hears of a change finds it made. */
-void events_lifecycle(struct ontime_actor *actor, enum ontime_life what, int error)
+void events_lifecycle(struct ontime_actor *actor, enum ontime_lifecycle_kind what, int error)
 {
 	const struct ontime_lifecycle lifecycle = { ref_of(actor), what, error };
 	struct ontime_system *system = system_of(actor);
@@ -309,16 +309,16 @@ void events_lifecycle(struct ontime_actor *actor, enum ontime_life what, int err
 }
 
 /* Without it, that an actor is at work. */
-void events_announce(struct ontime_actor *actor, enum ontime_life what)
+void events_announce(struct ontime_actor *actor, enum ontime_lifecycle_kind what)
 {
 	struct ontime_system *system = system_of(actor);
 
 	if (actor->flags & ACTOR_BUILT_IN)
 		return;
 	log_about(system, actor, ONTIME_LOG_DEBUG, "has %s",
-		  what == ONTIME_LIFE_STARTED ? "started" :
-		  what == ONTIME_LIFE_RESUMED ? "resumed" :
-						"restarted");
+		  what == ONTIME_LIFECYCLE_STARTED ? "started" :
+		  what == ONTIME_LIFECYCLE_RESUMED ? "resumed" :
+						     "restarted");
 	if (is_wanted(system, ONTIME_MSG_LIFECYCLE)) {
 		tree_lock(system);
 		events_lifecycle(actor, what, 0);

@@ -34,7 +34,7 @@ void life_stop(struct ontime_system *system, struct ontime_ref ref)
 	tree_unlock(system);
 }
 
-static void start(struct ontime_actor *actor, enum ontime_life event)
+static void start(struct ontime_actor *actor, enum ontime_lifecycle_kind event)
 {
 	const struct ontime_behavior *behavior = actor->behavior;
 	int ret = 0;
@@ -151,7 +151,7 @@ static void start_again(struct ontime_actor *actor)
 		return;
 	if (actor->extras)
 		timers_cancel_all(actor);
-	start(actor, ONTIME_LIFE_RESTARTED);
+	start(actor, ONTIME_LIFECYCLE_RESTARTED);
 }
 
 static void resume(struct ontime_actor *actor)
@@ -165,7 +165,7 @@ static void resume(struct ontime_actor *actor)
 			supervise_resume(child);
 	tree_unlock(system);
 	enter(actor, PHASE_RUNNING);
-	events_announce(actor, ONTIME_LIFE_RESUMED);
+	events_announce(actor, ONTIME_LIFECYCLE_RESUMED);
 }
 
 static void bury_mail(struct ontime_actor *actor)
@@ -196,7 +196,7 @@ static void leave_tree(struct ontime_actor *actor)
 
 	if (!(actor->flags & ACTOR_BUILT_IN))
 		system_count(system, COUNT_STOPPED, 1);
-	events_lifecycle(actor, ONTIME_LIFE_STOPPED, 0);
+	events_lifecycle(actor, ONTIME_LIFECYCLE_STOPPED, 0);
 	tree_unlink(actor);
 	if (parent && parent->marks & MARK_CLEARING && !has_ordinary_children(parent))
 		tree_order(parent, ORDER_LOOK);
@@ -273,7 +273,7 @@ bool life_obey(struct ontime_actor *actor)
 
 	/* Even if it is to stop, so that whoever has spawned it can count on both callbacks. */
 	if (orders & ORDER_START)
-		start(actor, ONTIME_LIFE_STARTED);
+		start(actor, ONTIME_LIFECYCLE_STARTED);
 	if (defers(actor, orders & ~(uint32_t)ORDER_START))
 		return true;
 	change_phase(actor, orders);

@@ -1,15 +1,35 @@
 // SPDX-License-Identifier: MIT
 /* The built-in keys, and the scheduler, pools and defaults that a system makes of them. */
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "actor/runner.h"
 #include "base/cpus.h"
+#include "parse/number.h"
 
 static const char *check_cpus(const char *value)
 {
 	cpu_set_t set;
 
 	return !*value || cpus_parse(value, &set) ? NULL : "is not a list of CPUs like 0-3,8";
+}
+
+/* As for the options of a scheduler or a pool. */
+static bool parse_spin(const char *value, int32_t *percent)
+{
+	char *end;
+	long number = strtol(value, &end, 10);
+
+	if (!is_digit(*value) || *end || number > 100)
+		return !strcmp(value, "auto");
+	*percent = (int32_t)number ?: ONTIME_NONE;
+	return true;
+}
+
+static const char *check_spin(const char *value)
+{
+	return parse_spin(value, &(int32_t){ 0 }) ? NULL : "is not 0 to 100, or auto";
 }
 
 static const char *check_path(const char *value)
@@ -82,10 +102,10 @@ const struct ontime_config_key builtin_keys[] = {
 	    .check = check_cpus),
 	KEY("pool.*.stack_size", SIZE, "0", "Of each thread. 0: the process's default.",
 	    .max = 1 << 30),
-	KEY("pool.*.spin_percent", INT, "-1",
+	KEY("pool.*.spin_percent", STRING, "auto",
 	    "The most of one CPU to spin ahead of timers. 0 also makes a thread sleep as soon as it\n"
-	    "has no work. -1: 10, or none on one CPU.",
-	    .min = -1, .max = 100),
+	    "has no work. auto: 10, or none on one CPU.",
+	    .check = check_spin),
 	KEY("pool.default.threads", SAME, "0"),
 	KEY("pool.blocking.threads", SAME, "64"),
 	KEY("pool.blocking.elastic", SAME, "true"),
@@ -94,9 +114,9 @@ const struct ontime_config_key builtin_keys[] = {
 	    .choices = "auto|io_uring|timerfd"),
 	KEY("scheduler.tick", DURATION, "0", "How much later a timer may run, to share a wake-up.",
 	    .max = ONTIME_SEC(3600)),
-	KEY("scheduler.spin_percent", INT, "-1",
-	    "The most of one CPU to spin for exactness. -1: 10, or less on one CPU.", .min = -1,
-	    .max = 100),
+	KEY("scheduler.spin_percent", STRING, "auto",
+	    "The most of one CPU to spin for exactness. auto: 10, or less on one CPU.",
+	    .check = check_spin),
 	KEY("scheduler.max_timers", INT, "16777216",
 	    "The most timers at once. Two are the system's.", COUNT_FROM(3)),
 	KEY("scheduler.cpus", STRING, "", "Where its thread may run.", .check = check_cpus),
@@ -130,9 +150,10 @@ static const char *cpus_of(const struct ontime_system *system, const char *prefi
 
 static int32_t spin_of(const struct ontime_system *system, const char *prefix, const char *section)
 {
-	int64_t percent = setting(system, prefix, section, "spin_percent");
+	int32_t percent = 0;
 
-	return percent < 0 ? 0 : (int32_t)percent ?: ONTIME_NONE;
+	parse_spin(setting_entry(system, prefix, section, "spin_percent")->items[0], &percent);
+	return percent;
 }
 
 void settings_read_mailbox(const struct ontime_system *system, const char *name,

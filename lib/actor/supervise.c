@@ -64,7 +64,7 @@ static void fail(struct ontime_actor *actor, int error, enum ontime_cause cause)
 	tree_lock(system);
 	if (!(actor->flags & ACTOR_BUILT_IN))
 		system_count(system, COUNT_FAILURES, 1);
-	events_lifecycle(actor, ONTIME_LIFE_FAILED, error);
+	events_lifecycle(actor, ONTIME_LIFECYCLE_FAILED, error);
 	if (!actor->parent) {
 		atomic_store(&system->error, error);
 		atomic_store(&system->terminating, true);

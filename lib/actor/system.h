@@ -248,8 +248,8 @@ void events_dead_letter(struct ontime_system *system, struct ontime_ref to,
 void events_bury(struct ontime_system *system, struct ontime_ref to,
 		 const struct ontime_actor *owned, struct envelope *envelope);
 void events_unhandled(struct ontime_actor *actor, const struct ontime_msg *msg);
-void events_lifecycle(struct ontime_actor *actor, enum ontime_life what, int error);
-void events_announce(struct ontime_actor *actor, enum ontime_life what);
+void events_lifecycle(struct ontime_actor *actor, enum ontime_lifecycle_kind what, int error);
+void events_announce(struct ontime_actor *actor, enum ontime_lifecycle_kind what);
 
 /* logger.c */
 extern const struct ontime_behavior logger_behavior;

@@ -97,7 +97,7 @@ struct ontime_cluster {
 	struct settings settings;
 	struct ontime_config *defaults; /* if the system's has no keys of ours */
 	struct ontime_serializer *serializers;
-	size_t nr_serializers;
+	size_t serializer_count;
 	_Atomic uint64_t names; /* made up */
 
 	struct link link;

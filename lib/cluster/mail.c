@@ -20,7 +20,7 @@ static int by_type(const void *a, const void *b)
 int mail_set_serializers(struct ontime_cluster *cluster, const struct ontime_cluster_opts *opts)
 {
 	const struct ontime_serializer *given = opts->serializers;
-	size_t count = opts->nr_serializers;
+	size_t count = opts->serializer_count;
 	struct ontime_serializer *all;
 
 	if (!count || !given)
@@ -46,7 +46,7 @@ int mail_set_serializers(struct ontime_cluster *cluster, const struct ontime_clu
 		if (all[i].type == all[i - 1].type)
 			return log_refusal(-EINVAL, "ontime_serializer: two have the type %#x",
 					   all[i].type);
-	cluster->nr_serializers = count;
+	cluster->serializer_count = count;
 	return 0;
 }
 
@@ -55,9 +55,9 @@ static const struct ontime_serializer *serializer_for(const struct ontime_cluste
 {
 	const struct ontime_serializer key = { .type = type };
 
-	if (!cluster->nr_serializers)
+	if (!cluster->serializer_count)
 		return NULL;
-	return bsearch(&key, cluster->serializers, cluster->nr_serializers, sizeof(key), by_type);
+	return bsearch(&key, cluster->serializers, cluster->serializer_count, sizeof(key), by_type);
 }
 
 /* Replace the data of @msg. The caller frees @scratch->large, even after an error. */

@@ -8,7 +8,7 @@
 struct scout {
 	struct ontime_cluster *cluster;
 	struct ontime_ref router;
-	char role[ONTIME_NODE_NAME_SIZE];
+	char role[ONTIME_NODE_NAME_MAX + 1];
 	uint64_t beats;
 	struct ontime_member *members; /* those that serve */
 	size_t nr_members;

@@ -155,7 +155,7 @@ static int check_files(const struct ontime_config *config)
 static int describe_self(const struct ontime_config *config, struct entry *self)
 {
 	const char *name = text_of(config, "cluster.node"), *const * role;
-	char host[ONTIME_NODE_NAME_SIZE - 12] = "";
+	char host[ONTIME_NODE_NAME_MAX - 11] = "";
 
 	gethostname(host, sizeof(host) - 1);
 	if (name)

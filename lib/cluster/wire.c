@@ -14,7 +14,7 @@ bool is_label(const char *text, size_t len)
 	static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 				      "0123456789-_.";
 
-	return len && len < ONTIME_NODE_NAME_SIZE && strspn(text, allowed) >= len;
+	return len && len <= ONTIME_NODE_NAME_MAX && strspn(text, allowed) >= len;
 }
 
 /* The library's other messages have data that only means something where it was made. */

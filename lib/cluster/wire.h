@@ -13,8 +13,8 @@
 #define BEAT_SIZE   (HEADER_SIZE + 32)
 #define MAX_PATTERN 4096
 #define MAX_MEMBERS 1024
-#define ENTRY_SIZE  (35 + ONTIME_NODE_NAME_SIZE + ONTIME_ROLES_SIZE) /* at most */
-#define RECORD_SIZE (HEADER_SIZE + ENTRY_SIZE)			     /* likewise */
+#define ENTRY_SIZE  (37 + ONTIME_NODE_NAME_MAX + ONTIME_ROLES_MAX) /* at most */
+#define RECORD_SIZE (HEADER_SIZE + ENTRY_SIZE)			   /* likewise */
 
 enum envelope_kind { MAIL = 1, BEAT, RECORD, SNAPSHOT };
 
@@ -53,8 +53,8 @@ struct entry {
 	uint64_t joined; /* the position of its first record */
 	int64_t unreachable_after, fence_after;
 	uint32_t status;
-	char name[ONTIME_NODE_NAME_SIZE];
-	char roles[ONTIME_ROLES_SIZE];
+	char name[ONTIME_NODE_NAME_MAX + 1];
+	char roles[ONTIME_ROLES_MAX + 1];
 };
 
 bool is_label(const char *text, size_t len);

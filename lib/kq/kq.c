@@ -93,12 +93,12 @@ int ontime_kq_read(int kq, struct ontime_kq_event *events, size_t n, int64_t tim
 	return ontime_kq_read_result(ret);
 }
 
-int ontime_kq_cancel(int kq, uint64_t key)
+int ontime_kq_cancel_key(int kq, uint64_t key)
 {
 	return result_of(ioctl(kq, ONTIME_KQ_CANCEL, &key));
 }
 
-int ontime_kq_forget(int kq, uint64_t key)
+int ontime_kq_forget_key(int kq, uint64_t key)
 {
 	return result_of(ioctl(kq, ONTIME_KQ_FORGET, &key));
 }

@@ -173,6 +173,8 @@ TEST_F(config, error_has_file_line_and_cause_and_changes_nothing)
 		{ "pool Big { }", "the name \"Big\" must be" },
 		{ "pool a { } pool a { }", "duplicate" },
 		{ "pool.a.cpus = x", "is not a list of CPUs" },
+		{ "pool.a.spin_percent = -1", "is not 0 to 100, or auto" },
+		{ "scheduler.spin_percent = 101", "is not 0 to 100, or auto" },
 		{ "router.a.paths = { b }", "is not a path" },
 		{ "shop.name = \"open\nshop.port = 1", "quotation mark is not closed" },
 		{ "shop {\nport = 1", "is not closed" },

@@ -194,7 +194,8 @@ TEST_F(nats, node_that_gets_more_mail_than_it_can_deliver_keeps_its_lease)
 						.type = NUMBER };
 	static char block[8000];
 
-	cluster_opts = ONTIME_OPTS(ontime_cluster_opts, .serializers = &slow, .nr_serializers = 1);
+	cluster_opts =
+		ONTIME_OPTS(ontime_cluster_opts, .serializers = &slow, .serializer_count = 1);
 	JOIN(a, "");
 	JOIN(b, "cluster { unreachable_after = 6s fence_after = 6s }");
 	SEES(a, "a:Up b:Up");

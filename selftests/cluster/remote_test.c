@@ -196,7 +196,7 @@ TEST_F(nats, serializer_carries_its_type_and_a_node_without_it_refuses_that)
 
 	JOIN(c, "");
 	cluster_opts =
-		ONTIME_OPTS(ontime_cluster_opts, .serializers = &serializer, .nr_serializers = 1);
+		ONTIME_OPTS(ontime_cluster_opts, .serializers = &serializer, .serializer_count = 1);
 	JOIN(b, "");
 	JOIN(a, "");
 	for (int i = 0; i < 2; i++) {

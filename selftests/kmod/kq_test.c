@@ -37,10 +37,10 @@ TEST_F(device, each_call_reaches_the_device)
 	EXPECT_EQ(0, ontime_kq_add(kq, ENTRY(.when = MS(20), .key = 1, .key_hold = ONTIME_NEVER)));
 	EXPECT_EQ(1, ontime_kq_read(kq, events, 9, ONTIME_NEVER));
 	EXPECT_EQ(-EEXIST, ontime_kq_add(kq, ENTRY(.key = 1)));
-	EXPECT_EQ(-ENOENT, ontime_kq_cancel(kq, 1));
-	EXPECT_EQ(0, ontime_kq_forget(kq, 1));
+	EXPECT_EQ(-ENOENT, ontime_kq_cancel_key(kq, 1));
+	EXPECT_EQ(0, ontime_kq_forget_key(kq, 1));
 	EXPECT_EQ(0, ontime_kq_add(kq, ENTRY(.key = 1)));
-	EXPECT_EQ(0, ontime_kq_cancel(kq, 1));
+	EXPECT_EQ(0, ontime_kq_cancel_key(kq, 1));
 	EXPECT_EQ(0, ontime_kq_add(kq, ENTRY(.key = 1)));
 	EXPECT_EQ(0, ontime_kq_clear(kq));
 	ASSERT_EQ(0, ontime_kq_get_stats(kq, &stats));

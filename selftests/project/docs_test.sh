@@ -46,7 +46,18 @@ without_a_page() {
 }
 prints every_call_has_a_page '' without_a_page
 same every_tool_has_a_page 'ontime-cluster.1 ontime-trace.1 ontime.1' "$(cd "$BUILD/man/man1" && LC_ALL=C && echo *)"
-same pages_are_well_formed '' "$(mandoc -Tlint -Wwarning "$BUILD"/man/man?/* | grep -v 'missing date')"
+same pages_are_well_formed '' "$(grep -L '^\.so' "$BUILD"/man/man?/* | xargs mandoc -Tlint -Wwarning)"
+macros_without_a_page() {
+	grep -rohE '^#define ONTIME_[A-Z_]+|\bontime_[a-z_]*fn\(' lib/include | grep -oE '(ONTIME|ontime)_[A-Za-z_]+' |
+		grep -vE '_H$|_API$' | while read -r name; do
+		grep -q "$name\b" "$BUILD/man/$(cut -c5- "$BUILD/man/man3/$name.3")" || echo "$name"
+	done
+}
+prints every_macro_and_callback_type_leads_to_a_page '' macros_without_a_page
+prints page_has_its_callback_type 1 grep -c '^typedef void ontime_timer_fn(' "$BUILD/man/man3/ontime_after.3"
+
+cc -Ilib/include -o "$scratch/reference" selftests/project/reference.c -L"$BUILD/lib" -lontime{-cluster,-actor,}
+prints reference_has_the_defaults "$(cat examples/reference.conf)" env LD_LIBRARY_PATH="$BUILD/lib" "$scratch/reference"
 
 completes() {
 	# shellcheck source=completions/ontime.bash
@@ -59,6 +70,11 @@ prints completes_a_command latency completes ontime la
 prints completes_its_options '--dry-run --decimal' completes ontime replay --d
 prints completes_a_value 'io_uring' completes ontime latency --backend io
 prints leaves_files_to_bash '' completes ontime replay ''
+prints completes_a_joined_value 'io_uring' completes ontime latency --backend = io
+prints offers_no_option_as_a_value '' completes ontime latency --duration ''
+prints offers_no_option_as_a_member '' completes ontime-cluster down ''
+prints completes_a_command_to_trace ontime-cluster completes ontime-trace -- ontime-cl
+prints leaves_its_arguments_to_bash '' completes ontime-trace -- ./program ''
 prints completes_the_tracer '--pid --pin' completes ontime-trace --pi
 prints completes_the_cluster down completes ontime-cluster --json d
 

@@ -3,6 +3,10 @@
 # Each fuzzer for $FUZZ_TIME seconds; or else for a short run, which is the same each time.
 . selftests/support/tap.sh
 
+if [[ ! ${FUZZ_TIME:-1} =~ ^[1-9][0-9]*$ ]]; then
+	echo "FUZZ_TIME must be a whole number of seconds, above 0" >&2
+	exit 2
+fi
 for source in selftests/fuzz/*.c; do
 	name=$(basename "$source" .c)
 	corpus=$scratch/$name limits=(-seed=1 -runs=100000)

@@ -15,6 +15,7 @@ static const char help[] =
 	"Usage: ontime-soak [OPTION]... DURATION\n"
 	"Run timers in each key mode, a pool and failing actors, under a memory cap. It fails if\n"
 	"anything runs early or is unaccounted for, or if memory, threads or descriptors grow.\n"
+	"Growth is judged in the second half, and not in the first two minutes.\n"
 	"\n"
 	"  --simulated  on manual time, as fast as it can\n"
 	"  --leak       lose a little memory with each step, to see that this is noticed\n"
@@ -27,6 +28,7 @@ struct sample {
 };
 
 static _Atomic uint64_t tasks_run;
+static bool has_judged_growth;
 
 static void count_task(void *arg)
 {
@@ -44,7 +46,8 @@ static void check_flat(int nth, int64_t elapsed)
 	printf("%8" PRId64 " s %8" PRId64 " KiB %3" PRId64 " threads %3" PRId64 " descriptors\n",
 	       elapsed / ONTIME_SEC(1), now.memory >> 10, now.threads, now.descriptors);
 	fflush(stdout);
-	if (nth <= SAMPLES / 2 || !is_warm)
+	has_judged_growth = nth > SAMPLES / 2 && is_warm;
+	if (!has_judged_growth)
 		most = (struct sample){ max64(most.memory, now.memory),
 					max64(most.threads, now.threads),
 					max64(most.descriptors, now.descriptors) };
@@ -104,11 +107,12 @@ int main(int argc, char **argv)
 		*(option == 's' ? &is_manual : &leaks) = true;
 	if (optind != argc - 1)
 		die_usage("give a duration, such as 20min");
-	duration = cli_duration("the duration", argv[optind], 0);
+	duration = cli_duration("the duration", argv[optind], ONTIME_MS(1));
 	timers_weigh();
 	if (setrlimit(RLIMIT_DATA, &(struct rlimit){ MEMORY_CAP, MEMORY_CAP }))
 		die("cannot cap its memory");
 	soak(duration, is_manual, leaks);
-	puts("Nothing ran early, everything is accounted for, and nothing grew.");
+	printf("Nothing ran early, and everything is accounted for. %s\n",
+	       has_judged_growth ? "Nothing grew." : "It was too short to judge growth.");
 	return cli_finish();
 }

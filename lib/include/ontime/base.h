@@ -12,8 +12,8 @@
  * Copies    Strings, keys and structs are copied. Executors are not.
  * Threads   Unless it says otherwise, a call may be made from any thread and any callback.
  *           Waiting for the callback or the pool that one is in gives -EDEADLK.
- * Fork      In the child, the parent's objects give -ECHILD. New ones work. A child that is
- *           forked inside a callback must exec or _exit rather than return from it.
+ * Fork      In the child, the parent's objects give -ECHILD. New ones work, as do kernel
+ *           queues. A child forked inside a callback must exec or _exit rather than return.
  */
 #ifndef ONTIME_BASE_H
 #define ONTIME_BASE_H

@@ -58,22 +58,22 @@ ONTIME_API int ontime_kq_add_batch(int kq, const struct ontime_kq_entry *entries
 ONTIME_API int ontime_kq_read(int kq, struct ontime_kq_event *events, size_t n, int64_t timeout);
 
 /**
- * ontime_kq_cancel() - Remove the entry that has a key, even if it is due.
+ * ontime_kq_cancel_key() - Remove the entry that has a key, even if it is due.
  * @kq: The queue.
  * @key: The key, which is not 0.
  *
  * Return: 0, or -ENOENT if no entry has it, as when it has been read.
  */
-ONTIME_API int ontime_kq_cancel(int kq, uint64_t key);
+ONTIME_API int ontime_kq_cancel_key(int kq, uint64_t key);
 
 /**
- * ontime_kq_forget() - Remove a key's entry, if any, and free the key now, whatever its hold.
+ * ontime_kq_forget_key() - Remove a key's entry, if any, and free the key now, whatever its hold.
  * @kq: The queue.
  * @key: The key, which is not 0.
  *
  * Return: 0, or -ENOENT if it is not held.
  */
-ONTIME_API int ontime_kq_forget(int kq, uint64_t key);
+ONTIME_API int ontime_kq_forget_key(int kq, uint64_t key);
 
 /**
  * ontime_kq_clear() - Remove every entry and every key.

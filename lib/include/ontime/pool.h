@@ -41,10 +41,10 @@ enum ontime_pool_flags {
  * struct ontime_pool_opts - Options of a pool.
  * @sz: The size of this struct.
  * @name: Of its threads, and in its log lines and metrics. Default "ontime-pool".
- * @keep_alive: A thread beyond the core ends after this long without work. Default 60 s;
- *              ONTIME_NONE; ONTIME_NEVER.
+ * @keep_alive: A thread beyond the core ends after this long without work. Default 60 s.
+ *              ONTIME_NONE: at once. ONTIME_NEVER: it stays.
  * @core_threads: Default: @max_threads if that is set, else as many CPUs as its affinity and the
- *                cgroup's quota allow. ONTIME_NONE.
+ *                cgroup's quota allow. ONTIME_NONE: 0.
  * @max_threads: Default: @core_threads, and at least 1.
  * @queue_capacity: The most tasks that may wait while every thread is taken. Default 16 Mi, whose
  *                  memory is allocated as it is used. ONTIME_NONE: direct hand-off.

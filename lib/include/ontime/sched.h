@@ -168,7 +168,8 @@ ONTIME_API int ontime_sched_metrics(struct ontime_sched *const *scheds, size_t n
 /**
  * ontime_sched_now() - Read one of a scheduler's clocks, real or manual.
  * @sched: The scheduler.
- * @clock: 0 for the monotonic clock, ONTIME_BOOTTIME or ONTIME_REALTIME.
+ * @clock: As in a timer's flags, and not a clockid_t: 0 for the monotonic clock, ONTIME_BOOTTIME or
+ *         ONTIME_REALTIME.
  *
  * Return: The time, or -EINVAL.
  */

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * libontime-store: persistent actors and read models. Link with
- * `pkg-config --cflags --libs ontime-store`. The rules at the top of <ontime/actor.h> hold here
- * too.
+ * libontime-store: persistent actors and read models. Link with `pkg-config --cflags --libs
+ * ontime-store`. The rules at the top of <ontime/actor.h> hold here too.
  *
  * These are the errors of a journal. Each comes with a line that has the file and the cause.
  *

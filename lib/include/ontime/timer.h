@@ -140,6 +140,8 @@ ONTIME_API int64_t ontime_schedule(struct ontime_sched *sched, const struct onti
  * @n: How many, up to INT_MAX.
  * @ids: Optional. Receives each timer's id or -errno.
  *
+ * Unlike ontime_pool_submit_batch(), it goes on after one is refused, as for a duplicate key.
+ *
  * Return: How many were accepted, or -EINVAL if the array itself is wrong.
  */
 ONTIME_API int ontime_schedule_batch(struct ontime_sched *sched, const struct ontime_timer *timers,

@@ -24,27 +24,28 @@ struct ontime_letter {
 };
 
 /**
- * enum ontime_life - What has happened to an actor.
- * @ONTIME_LIFE_STARTED: Its start has succeeded, for the first time.
- * @ONTIME_LIFE_FAILED: It has failed, and waits for its parent.
- * @ONTIME_LIFE_RESUMED: It goes on as it was.
- * @ONTIME_LIFE_RESTARTED: Its start has succeeded again.
- * @ONTIME_LIFE_STOPPED: It has stopped for good.
+ * enum ontime_lifecycle_kind - What has happened to an actor.
+ * @ONTIME_LIFECYCLE_STARTED: Its start has succeeded, for the first time.
+ * @ONTIME_LIFECYCLE_FAILED: It has failed, and waits for its parent.
+ * @ONTIME_LIFECYCLE_RESUMED: It goes on as it was.
+ * @ONTIME_LIFECYCLE_RESTARTED: Its start has succeeded again.
+ * @ONTIME_LIFECYCLE_STOPPED: It has stopped for good.
  */
-enum ontime_life {
-	ONTIME_LIFE_STARTED,
-	ONTIME_LIFE_FAILED,
-	ONTIME_LIFE_RESUMED,
-	ONTIME_LIFE_RESTARTED,
-	ONTIME_LIFE_STOPPED,
+enum ontime_lifecycle_kind {
+	ONTIME_LIFECYCLE_STARTED,
+	ONTIME_LIFECYCLE_FAILED,
+	ONTIME_LIFECYCLE_RESUMED,
+	ONTIME_LIFECYCLE_RESTARTED,
+	ONTIME_LIFECYCLE_STOPPED,
 };
 
 /**
- * struct ontime_lifecycle - The data of ONTIME_MSG_LIFECYCLE. The actor's path follows, as a
- * string.
+ * struct ontime_lifecycle - The data of ONTIME_MSG_LIFECYCLE.
  * @actor: The actor.
- * @kind: An &enum ontime_life.
+ * @kind: An &enum ontime_lifecycle_kind.
  * @error: Of a failure, else 0.
+ *
+ * The actor's path follows it, as a string.
  */
 struct ontime_lifecycle {
 	struct ontime_ref actor;

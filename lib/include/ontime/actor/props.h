@@ -118,7 +118,7 @@ enum ontime_actor_flags {
  * struct ontime_props - How to make one actor. The configuration has the defaults of its numbers.
  * @sz: The size of this struct.
  * @name: Up to ONTIME_ACTOR_NAME_MAX ASCII letters, digits and "-_.~:@&=+,;!'%$"; not "." or "..",
- * and not starting with "$". NULL: made up.
+ *        and not starting with "$". NULL: made up.
  * @behavior: Not copied, so make it static.
  * @arg: Given to each start.
  * @release: Optional. Given @arg, once, after the last stop. It is not called if the spawn fails.
@@ -131,12 +131,12 @@ enum ontime_actor_flags {
  * @throughput_deadline: A turn ends after this long, if other work waits for the thread.
  * @throughput: Or after this many messages.
  * @max_restarts: If it is to be restarted once more than this within @restart_window, it is
- *                stopped instead. ONTIME_NONE; ONTIME_UNLIMITED.
+ *                stopped instead. ONTIME_NONE: it is never restarted. Also ONTIME_UNLIMITED.
  * @restart_window: It counts from its first restart. ONTIME_NEVER: its whole life.
- * @backoff_min: How long to wait between the stop and the start of a restart. ONTIME_NONE.
+ * @backoff_min: How long to wait between the stop and the start of a restart. ONTIME_NONE: no wait.
  * @backoff_max: The wait doubles each time, up to this. It is back to @backoff_min once the actor
  *               has run for this long without a restart.
- * @backoff_jitter: Up to this many percent are added to each wait, at random. ONTIME_NONE.
+ * @backoff_jitter: Up to this many percent are added to each wait, at random. ONTIME_NONE: 0.
  * @reserved: Zero.
  * @flags: Of &enum ontime_actor_flags.
  * @router: Makes it a router, which has @name and @release. If there is a @behavior, the router has

@@ -142,8 +142,7 @@ ONTIME_API int ontime_system_advance(struct ontime_system *system, int64_t by);
  * ontime_system_name() - Get a system's name.
  * @system: The system.
  *
- * Return: The name, or NULL if @system is NULL. The next three are alike, and all last as long as
- * the system.
+ * Return: The name, which lasts as long as the system; or NULL if @system is NULL.
  */
 ONTIME_API const char *ontime_system_name(const struct ontime_system *system);
 
@@ -151,7 +150,7 @@ ONTIME_API const char *ontime_system_name(const struct ontime_system *system);
  * ontime_system_config() - Get a system's copy of its configuration, to read your own keys.
  * @system: The system.
  *
- * Return: The configuration.
+ * Return: The configuration, which lasts as long as the system.
  */
 ONTIME_API const struct ontime_config *ontime_system_config(const struct ontime_system *system);
 
@@ -161,7 +160,7 @@ ONTIME_API const struct ontime_config *ontime_system_config(const struct ontime_
  *
  * Do not drive it, shut it down or free it. Timers that are left at the system's end are dropped.
  *
- * Return: The scheduler.
+ * Return: The scheduler, which lasts as long as the system.
  */
 ONTIME_API struct ontime_sched *ontime_system_sched(const struct ontime_system *system);
 
@@ -172,7 +171,8 @@ ONTIME_API struct ontime_sched *ontime_system_sched(const struct ontime_system *
  *
  * Do not shut it down or free it.
  *
- * Return: The pool, or NULL if there is no such. A manual system has none.
+ * Return: The pool, which lasts as long as the system; or NULL if there is no such. A manual system
+ * has none.
  */
 ONTIME_API struct ontime_pool *ontime_system_pool(const struct ontime_system *system,
 						  const char *name);

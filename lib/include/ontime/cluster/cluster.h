@@ -12,8 +12,7 @@ struct ontime_cluster;
 typedef int64_t ontime_codec_fn(void *arg, const void *data, size_t size, void *buf, size_t room);
 
 /**
- * struct ontime_serializer - How the data of one type of message travels. By default it is as it
- * is.
+ * struct ontime_serializer - How the data of one type of message travels, if not as it is.
  * @sz: The size of this struct.
  * @encode: From the data to the wire. Its error is that of the send.
  * @decode: And back, into aligned memory. Its error makes a dead letter. Both may be called on any
@@ -33,7 +32,7 @@ struct ontime_serializer {
 /**
  * enum ontime_cluster_flags - Flags of a cluster.
  * @ONTIME_CLUSTER_OBSERVER: For a tool. It follows the members, and can have them leave or down
- * them, but is none itself, and so has no remote actors.
+ *                           them, but is none itself, and so has no remote actors.
  */
 enum ontime_cluster_flags {
 	ONTIME_CLUSTER_OBSERVER = 1 << 0,
@@ -43,26 +42,26 @@ enum ontime_cluster_flags {
  * struct ontime_cluster_opts - What is not in the configuration.
  * @sz: The size of this struct.
  * @serializers: An array, whose stride is its first sz.
- * @nr_serializers: How many.
+ * @serializer_count: How many.
  * @flags: Of &enum ontime_cluster_flags.
  */
 struct ontime_cluster_opts {
 	size_t sz;
 	const struct ontime_serializer *serializers;
-	size_t nr_serializers;
+	size_t serializer_count;
 	uint64_t flags;
 };
 
 /**
- * struct ontime_cluster_stats - What a node has done since it was made. An envelope has one message
- * or more.
+ * struct ontime_cluster_stats - What a node has done since it was made.
  * @sz: The size of this struct, set by the caller.
  * @members: Members now.
  * @unreachable: Those of them that are unreachable from here.
  * @sent: Messages accepted for other nodes.
  * @received: Messages from them.
  * @buffered: Bytes that wait to be sent.
- * @lost: Envelopes for this node that never came, or that it had no room for.
+ * @lost: Envelopes for this node that never came, or that it had no room for. An envelope has one
+ *        message or more.
  * @stale: Envelopes dropped as out of order, or as from or for a node that is no member.
  * @malformed: Envelopes and records dropped as they made no sense.
  * @oversized: Messages dropped as past actor.max_message_size.
@@ -113,13 +112,13 @@ ONTIME_API struct ontime_cluster *ontime_system_cluster(const struct ontime_syst
  * ontime_cluster_join() - Connect, and wait until this node is Up.
  * @cluster: The cluster. Any member that has this node's name is downed.
  * @servers: URLs of NATS servers, joined by commas, to try in that order. NULL: cluster.servers;
- * and if that is empty too, the system stays local, and this does nothing.
+ *           and if that is empty too, the system stays local, and this does nothing.
  * @timeout: How long to go on trying.
  *
  * Return: 0; -EALREADY; -ESHUTDOWN; or one of these, with a line for ontime_set_log() that has the
  * servers and the cause, after which it may be tried again: -ETIMEDOUT; -EACCES for a credential or
- * a certificate; -ENOSPC past 1,024 members; -ENOENT if there is no
- * such cluster to observe; -EINVAL.
+ * a certificate; -ENOSPC past 1,024 members; -ENOENT if there is no such cluster to observe;
+ * -EINVAL.
  */
 ONTIME_API int ontime_cluster_join(struct ontime_cluster *cluster, const char *servers,
 				   int64_t timeout);

@@ -5,8 +5,8 @@
 
 #include <ontime/cluster/cluster.h>
 
-#define ONTIME_NODE_NAME_SIZE 64
-#define ONTIME_ROLES_SIZE     256
+#define ONTIME_NODE_NAME_MAX 63	 /* bytes in a node's name, or in a role */
+#define ONTIME_ROLES_MAX     255 /* bytes in all of a node's roles, with their commas */
 
 /**
  * enum ontime_member_kind - What has happened to a member. The first six are also its statuses.
@@ -56,8 +56,8 @@ struct ontime_member {
 	uint32_t status;
 	bool is_self, is_unreachable, has_load;
 	uint8_t reserved;
-	char name[ONTIME_NODE_NAME_SIZE];
-	char roles[ONTIME_ROLES_SIZE];
+	char name[ONTIME_NODE_NAME_MAX + 1];
+	char roles[ONTIME_ROLES_MAX + 1];
 	uint64_t cpu_permille, memory, actors, queued;
 };
 
@@ -102,8 +102,7 @@ ONTIME_API int ontime_cluster_members(struct ontime_cluster *cluster, struct ont
 				      size_t n);
 
 /**
- * ontime_cluster_subscribe() - Have an actor sent the present state as events, and then each
- * change.
+ * ontime_cluster_subscribe() - Have an actor sent the present state, and then each change.
  * @cluster: The cluster.
  * @subscriber: A local actor. These get in even if its mailbox is full.
  * @kinds: Which, as a set of &enum ontime_member_kind. To subscribe again replaces the set.
@@ -137,11 +136,10 @@ ONTIME_API int ontime_cluster_leave(struct ontime_cluster *cluster, const char *
 				    int64_t timeout);
 
 /**
- * ontime_cluster_down() - Throw a member out, and wait until it is Removed; or Down, if it is this
- * one.
+ * ontime_cluster_down() - Throw a member out, and wait until it is Removed.
  * @cluster: The cluster.
- * @name: The member's, or NULL for this node. If it still runs, it ends as soon as it hears of
- * this.
+ * @name: The member's; or NULL for this node, and then the wait ends at Down. If it still runs, it
+ *        ends as soon as it hears of this.
  * @timeout: As for ontime_cluster_leave().
  *
  * Return: As ontime_cluster_leave().

@@ -12,7 +12,7 @@
  * @sz: The size of this struct.
  * @store: Where it is kept.
  * @id: What it is kept under: any string of 1 to ONTIME_ENTITY_ID_MAX bytes. Default: the props'
- * name.
+ *      name.
  * @apply: Changes the state by one event, after its commit and again in each recovery. It should do
  *         nothing else. A negative result stops the actor.
  * @recovered: Optional. Called after each start, once the state is up to date and before any

@@ -14,7 +14,7 @@
  * @events: An array, whose stride is its first sz. The journal sets their offsets.
  * @count: How many. If there are none, there is a @snapshot.
  * @snapshot: Or NULL. Keep all its fields, and at least the newest of each entity. Deleting what
- * its flags say is optional.
+ *            its flags say is optional.
  * @error: For the journal to refuse this write alone, with -ESTALE if the entity has ever had an
  *         event with the first one's number.
  */
@@ -32,15 +32,17 @@ typedef int ontime_event_fn(void *arg, const struct ontime_event *event);
 typedef int ontime_snapshot_fn(void *arg, const struct ontime_snapshot *snapshot);
 
 /**
- * struct ontime_journal - Embed one to plug in your own. Its calls may block, and all but @write
- * and @close may overlap with any. On an error, each may explain in @why, of ONTIME_WHY_SIZE bytes.
+ * struct ontime_journal - A place to keep events. Embed one to plug in your own.
  * @sz: The size of this struct.
  * @write: Makes a list of writes durable, or on an error none of them.
  * @read: Gives @fn the events that match, in order, as far as they are there. An event is never
  *        seen before one with a lower offset.
- * @load: Gives @fn the entity's newest snapshot whose number is below @below, if there is one.
+ * @load: Gives @fn the entity's newest snapshot whose number is less than @below, if there is one.
  * @head: Returns the highest offset so far, or 0.
  * @close: Optional. Called last.
+ *
+ * Its calls may block, and all but @write and @close may overlap with any. On an error, each may
+ * explain in @why, of ONTIME_WHY_SIZE bytes.
  */
 struct ontime_journal {
 	size_t sz;

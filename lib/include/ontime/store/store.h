@@ -22,9 +22,10 @@ enum ontime_store_flags {
  * @path: Of the SQLite file, on a local file system. It is created if it is missing or empty.
  * @journal: Another kind of journal, instead. It is the store's once this call succeeds.
  * @name: Of its threads, and in its metrics. Default "store".
- * @lock_timeout: How long to wait for another process's lock. Default 5 s; ONTIME_NONE.
+ * @lock_timeout: How long to wait for another process's lock. Default 5 s. ONTIME_NONE: no wait.
  * @poll_interval: How often live queries and projections look for what other processes have
- *                 written. Default 250 ms; ONTIME_NEVER. This store's own writes wake them at once.
+ *                 written. Default 250 ms. ONTIME_NEVER: they do not look. This store's own writes
+ *                 wake them at once.
  * @flags: Of &enum ontime_store_flags.
  */
 struct ontime_store_opts {
