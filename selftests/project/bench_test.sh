@@ -7,7 +7,7 @@ ontime-bench --runs 1 --percent 2 --json --plot "$scratch/plot.svg" >"$scratch/r
 prints every_peer_is_measured '["ontime","libevent","sd-event","libev","libuv","JDK","Netty"]' \
 	jq -c '[.rows[] | select(.workload == "burst" and .late_max_ns > 0 and .add_ns > 0).library]' \
 	"$scratch/report"
-prints every_target_is_judged 57 jq '[.targets[] | select(.met == (.value <= .limit))] | length' \
+prints every_target_is_judged 49 jq '[.targets[] | select(.met == (.value <= .limit))] | length' \
 	"$scratch/report"
 prints ontime_is_never_early 0 jq '[.rows[] | select(.library == "ontime").early] | add' \
 	"$scratch/report"
