@@ -238,7 +238,8 @@ static int start_frontend(struct ontime_cluster *cluster)
 					  ONTIME_OPTS(ontime_props, .name = "frontend",
 						      .behavior = &frontend, .arg = &router),
 					  &ref);
-	return err ?: -pthread_create(&thread, NULL, read_lines, &ref);
+	err = err ?: -pthread_create(&thread, NULL, read_lines, &ref);
+	return err ?: -pthread_detach(thread);
 }
 
 static int run(const struct ontime_config *config, bool is_backend, bool is_frontend)

@@ -42,8 +42,11 @@ lint-checkpatch: | $(HARNESS)
 lint-shell:
 	$(Q)shellcheck -x $(SCRIPTS)
 
+# Each assertion of the harness doubles the paths, so no budget would let the analyser see them all.
+tidy/selftests/%: TIDY_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=40000
+
 $(TIDY): tidy/%: % | $(HARNESS)
-	$(Q)out=$$(clang-tidy --quiet $< -- $(LANGUAGE) $(FLAGS_$<) $(TEST_FLAGS) 2>&1) || { echo "$$out"; false; }
+	$(Q)out=$$(clang-tidy --quiet $< -- $(LANGUAGE) $(FLAGS_$<) $(TEST_FLAGS) $(TIDY_FLAGS) 2>&1) || { echo "$$out"; false; }
 
 $(CHECKS): check/%: %
 	$(Q)gcc $(LANGUAGE) $(FLAGS_$<) $(WARNINGS) -Werror -O2 -fno-strict-aliasing -S -o /dev/null $<

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # How anything is compiled. SANITIZE is given to -fsanitize; use it with an O of its own.
 
-CFLAGS	?= -O2 -g
+CFLAGS	?= $(if $(SANITIZE),-O1,-O2) -g
 OBJCOPY	?= objcopy
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \

@@ -7,7 +7,7 @@ set -u
 top=$1
 shift
 passed=0 failed=0 skipped=0
-export ASAN_OPTIONS=exitcode=99 TSAN_OPTIONS='halt_on_error=1 die_after_fork=0'
+export ASAN_OPTIONS=exitcode=99 TSAN_OPTIONS='halt_on_error=1 die_after_fork=0 atexit_sleep_ms=20'
 export UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
 unset ONTIME_BACKEND
 confined=()
@@ -39,11 +39,11 @@ run() {
 	fi
 }
 
-run_sanitized() {
+# lane NAME BUILD TEST...: one after another, beside other lanes.
+lane() {
 	local test passed=0 failed=0 skipped=0
-	for test in "${@:2}"; do
-		# These are about the build itself, so once is enough.
-		[[ $test == */project/* ]] || run "$top/$1" "$test"
+	for test in "${@:3}"; do
+		run "$2" "$test"
 	done
 	echo "$passed $failed $skipped" >"$counts/$1"
 }
@@ -55,17 +55,25 @@ confine() {
 	! "${nobody[@]}" test -x "$(realpath "$top")/asan/bin/ontime" 2>/dev/null || confined+=("${nobody[@]}")
 }
 
+guests=() project=() others=()
 for test; do
-	run "$top" "$test"
+	case $test in
+	*/guests_test.sh) guests+=("$test") ;;
+	*/project/*) project+=("$test") ;; # about the build itself, so once is enough
+	*) others+=("$test") ;;
+	esac
 done
 
 counts=$(mktemp -d)
 trap 'rm -rf "$counts"' EXIT
-{ confine && run_sanitized asan "$@"; } &
-run_sanitized tsan "$@"
+lane guests "$top" "${guests[@]}" &
+lane plain "$top" "${others[@]}" "${project[@]}"
 wait
-for sanitizer in asan tsan; do
-	read -r ok not_ok skips <"$counts/$sanitizer" || ok=0 not_ok=1 skips=0
+{ confine && lane asan "$top/asan" "${others[@]}"; } &
+lane tsan "$top/tsan" "${others[@]}"
+wait
+for name in guests plain asan tsan; do
+	read -r ok not_ok skips <"$counts/$name" || ok=0 not_ok=1 skips=0
 	((passed += ok, failed += not_ok, skipped += skips))
 done
 

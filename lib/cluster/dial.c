@@ -99,8 +99,7 @@ static void ignore_error(natsConnection *connection, natsSubscription *subscript
 {
 }
 
-/* The keeper does the reconnecting and the pulse the pinging, so libnats never touches the socket.
- */
+/* The keeper does the reconnecting and the pulse the pinging, so libnats leaves the socket be. */
 static natsStatus set_options(struct ontime_cluster *cluster, natsOptions *options, int64_t timeout)
 {
 	natsStatus status = natsOptions_SetURL(options, cluster->link.url);

@@ -141,8 +141,7 @@ static void judge(struct ontime_cluster *cluster, struct member *member, uint64_
 	}
 }
 
-/* Only the keeper changes who is in the roster, so it may keep a member's place without the lock.
- */
+/* Only the keeper changes who is in the roster, so it may keep a member's place unlocked. */
 static int down_the_silent(struct ontime_cluster *cluster)
 {
 	int err = 0;
@@ -189,7 +188,6 @@ static int do_chores(struct ontime_cluster *cluster)
 static int renew(struct ontime_cluster *cluster)
 {
 	int64_t now = ontime_now();
-	const struct member *self;
 	int err;
 
 	if (now - cluster->renewed_at < cluster->settings.heartbeat / 2)
@@ -202,13 +200,6 @@ static int renew(struct ontime_cluster *cluster)
 	cluster_lock(cluster);
 	if (cluster->state == JOINING || ontime_now() < cluster->lease_until)
 		cluster->lease_until = sat_add(now, cluster->settings.fence_after);
-	/* A join that has timed out may have left this node Up. */
-	self = roster_find(&cluster->roster, cluster->self.node);
-	if (self && self->entry.status != ONTIME_MEMBER_JOINING && cluster->state == JOINING &&
-	    !cluster->must_abort) {
-		cluster->state = JOINED;
-		pthread_cond_broadcast(&cluster->changed);
-	}
 	cluster_unlock(cluster);
 	return 0;
 }

@@ -169,8 +169,7 @@ static bool pump_quietly(struct ontime_cluster *cluster)
 	return has_more;
 }
 
-/* Write a little mail from this thread, if that cannot block even under TLS. Else the carrier will.
- */
+/* Write a little mail from here, if that cannot block even under TLS. Else the carrier will. */
 void link_send_now(struct ontime_cluster *cluster)
 {
 	struct link *link = &cluster->link;

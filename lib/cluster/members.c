@@ -171,7 +171,7 @@ int ontime_cluster_unsubscribe(struct ontime_cluster *cluster, struct ontime_ref
 	return err;
 }
 
-/* With the lock. What an earlier join has left in the log does not end this one; see renew(). */
+/* With the lock. What an earlier join has left in the log ends this one only once it is current. */
 static void become(struct ontime_cluster *cluster, uint32_t status)
 {
 	cluster->is_admitted = true;
@@ -202,8 +202,7 @@ static bool step(struct ontime_cluster *cluster, const struct header *header, st
 	return has_changed;
 }
 
-/* Each change comes after the mail that was in before it, and before the mail that waited for it.
- */
+/* Each change comes after the mail that was in before it, and before any that waited for it. */
 void members_follow(struct ontime_cluster *cluster, const struct header *header, struct reader body,
 		    uint64_t at)
 {
@@ -240,15 +239,20 @@ void members_skip(struct ontime_cluster *cluster, uint64_t at)
 	pthread_mutex_unlock(&cluster->order);
 }
 
-/* Subscribers hear nothing of the members that came and went before this. */
+/* With a lease. Subscribers hear nothing of the members that came and went before this. */
 void members_are_current(struct ontime_cluster *cluster)
 {
+	const struct member *self;
+
 	if (cluster->is_current)
 		return;
 	pthread_mutex_lock(&cluster->order);
 	cluster_lock(cluster);
 	cluster->is_current = true;
-	if (cluster->is_observer && !cluster->must_abort)
+	/* A join that has timed out may have left this node Up. */
+	self = roster_find(&cluster->roster, cluster->self.node);
+	if (cluster->state == JOINING && !cluster->must_abort &&
+	    (cluster->is_observer || (self && self->entry.status != ONTIME_MEMBER_JOINING)))
 		cluster->state = JOINED;
 	pthread_cond_broadcast(&cluster->changed);
 	cluster_unlock(cluster);

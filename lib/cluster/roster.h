@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Who the members are. It follows from the log alone, so every node has the same at one position.
- */
+/* Who the members are. It follows from the log alone, so all nodes agree at one position. */
 #ifndef CLUSTER_ROSTER_H
 #define CLUSTER_ROSTER_H
 

@@ -64,8 +64,7 @@ static inline struct timer *admit(struct shard *shard, int64_t deadline, ontime_
 {
 	struct timer *timer = table_take(&shard->table);
 
-	/* As a whole: a word that is written in parts cannot be read until all stores have landed.
-	 */
+	/* As a whole: reading a word that was written in parts waits for all earlier stores. */
 	*timer = (struct timer){
 		.fn = fn,
 		.arg = arg,
@@ -173,8 +172,7 @@ static struct timer_extra *new_extra(struct shard *shard, const struct ontime_ti
 	return extra;
 }
 
-/* As check_room(), for a timer with a key. *@found is the key if the timer is to replace another.
- */
+/* As check_room(), for a timer with a key. *@found is the key if it is to replace another. */
 static int check_key(const struct key_name *name, uint64_t flags, struct key **found)
 {
 	struct shard *shard = name->shard;

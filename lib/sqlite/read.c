@@ -141,8 +141,7 @@ int sql_load(struct ontime_journal *self, const char *entity, int64_t below, ont
 		return ret;
 	ret = load(reader, "SELECT seq, version, time, checksum, data" NEWEST, entity, below, fn,
 		   arg);
-	/* If its pages are damaged, the index may still have its number. No checksum is negative.
-	 */
+	/* With damaged pages, the index may still have its number. No checksum is negative. */
 	if (ret == -EBADMSG) {
 		*why = '\0';
 		ret = load(reader, "SELECT seq, 0, 0, -1, NULL" NEWEST, entity, below, fn, arg);

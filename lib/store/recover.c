@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Recovery: a reader fetches a snapshot and a page of events at a time, and the actor applies them.
- */
+/* Recovery: a reader fetches a snapshot and then pages of events, and the actor applies them. */
 #include <inttypes.h>
 
 #include "base/opts.h"

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whatever a pattern selects is found again by its own path, as is whatever is spawned by a name.
- */
+/* Whatever a pattern selects is found again by its path, as is whatever is spawned by name. */
 #include "fuzz/fuzz.h"
 
 #include <ontime/actor.h>

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Races, random calls and failures. These are for a checking kernel, which reports what they find.
- */
+/* Races, random calls and failures, for a checking kernel, which reports what they find. */
 #include "kmod/device.h"
 
 #include <pthread.h>

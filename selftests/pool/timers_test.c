@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A pool as a scheduler's executor: both one that takes timers ahead of time, and one that cannot.
- */
+/* A pool as a scheduler's executor: one that takes timers ahead of time, and one that cannot. */
 #include "support/pool.h"
 
 #include <linux/seccomp.h>

@@ -94,8 +94,7 @@ static void plant(const char *cause, int64_t at)
 			set("victim", nothing, at + ONTIME_MS(60) * i + ONTIME_MS(1), 0);
 		}
 	} else if (!strcmp(cause, "stall")) {
-		/* An old and longer callback, many short ones and missed periods must not hide it.
-		 */
+		/* An old, longer callback, many short ones and missed periods must not hide it. */
 		set("old", block_long, at - ONTIME_MS(250), 0);
 		set("blocker", block_long, at + ONTIME_MS(300), 0);
 		for (int i = 1; i <= 12; i++)

@@ -43,8 +43,7 @@ static struct library open_library(const char *build)
 	return library;
 }
 
-/* On manual time and in the cache, where a probe would show most. Half are cancelled and half run.
- */
+/* On manual time and in the cache, where a probe would show most. Half are cancelled. */
 static int64_t take_turn(const struct library *library)
 {
 	int64_t start = clock_read(MONOTONIC);

@@ -4,8 +4,7 @@
 
 #include "parse/number.h"
 
-/* What the timestamps of one column must agree on. Zero it, and set what is known of the first two.
- */
+/* What the timestamps of one column must agree on. Zero it, and set the first two if known. */
 struct timestamp_style {
 	int64_t unit; /* of bare numbers */
 	bool utc;     /* times with no zone are in UTC, not local */
