@@ -44,7 +44,7 @@ static inline void address_of(int nth, char *buf, size_t size)
 /* It has listened, and so the address is its own, once it has written its ports. */
 static inline int start_server(int nth, int of, const char *more)
 {
-	char address[24], routes[160] = "", path[48], file[512];
+	char address[28], routes[160] = "", path[48], file[512];
 
 	for (int i = 0; i < of; i++) {
 		address_of(i, address, sizeof(address));
