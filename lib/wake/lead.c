@@ -4,6 +4,11 @@
  * the CPU sinks into deeper idle states. So there is a lead for each half doubling of the time
  * left, and each follows a high percentile of the delays seen there. When a long sleep ends with
  * much of its lead to spare, a short and more predictable one follows, and only then a spin.
+ *
+ * Where waking is slow or timers are dense, full leads need more spinning than the budget allows.
+ * They then shrink with the credit, until spending matches earning. The first part of a lead is
+ * nearly free, since waking takes that long anyway, so a shorter one for every timer does far more
+ * good than a full one for some and none for the rest.
  */
 #include "wake/lead.h"
 
@@ -62,14 +67,19 @@ void lead_init(struct lead *lead, int32_t percent, int32_t odds, int64_t now)
  */
 int64_t lead_choose(struct lead *lead, int64_t left, int64_t now)
 {
-	int64_t ahead = lead->leads[bucket_of(left)];
+	int64_t most = CREDIT_WINDOW * lead->percent / 100, ample = most / 2;
+	int64_t ahead = lead->leads[bucket_of(left)], margin = ahead / 2;
 
 	lead->credit += min64(now - lead->credited_at, CREDIT_WINDOW) * lead->percent / 100;
-	lead->credit = min64(lead->credit, CREDIT_WINDOW * lead->percent / 100);
+	lead->credit = min64(lead->credit, most);
 	lead->credited_at = now;
 
+	if (lead->credit < ample) {
+		ahead = lead->credit > 0 ? ahead * lead->credit / ample : 0;
+		margin = ahead / 4;
+	}
 	/* A sleep that is not much longer than its lead takes as much CPU as it saves. */
-	if (left <= min64(ahead + ahead / 2, MAX_SPIN))
+	if (left <= min64(ahead + margin, MAX_SPIN))
 		return lead->credit >= left ? left : 0;
 	return lead->credit >= min64(ahead, MAX_SPIN) ? min64(ahead, left / 4 * 3) : 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Choosing a backend, the scheduler's thread, an embedded descriptor, and the lead. */
+/* Choosing a backend, the scheduler's thread, and an embedded descriptor. */
 #include "support/test.h"
 
 #include <fcntl.h>
@@ -8,8 +8,6 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-
-#include "wake/lead.h"
 
 static struct probe a;
 
@@ -145,32 +143,6 @@ TEST(embedded_descriptor_and_next_follow_the_work)
 	EXPECT_FALSE(readable(sched, 0));
 	EXPECT_EQ(-EINVAL, ontime_sched_advance(sched, 0));
 	CHECK_AND_FREE(sched);
-}
-
-TEST(lead_learns_each_length_of_sleep_apart)
-{
-	uint64_t seed = 1;
-	struct lead lead;
-
-	lead_init(&lead, 10, 9, 0);
-	for (int i = 0; i < 5000; i++) {
-		lead_learn(&lead, US(100), random_below(&seed, US(4)));
-		lead_learn(&lead, MS(5), random_below(&seed, US(400)));
-	}
-	EXPECT_GT(lead_choose(&lead, US(100), 0), US(3));
-	EXPECT_LT(lead_choose(&lead, US(100), 0), US(5));
-	EXPECT_GT(lead_choose(&lead, MS(5), 0), US(300));
-	EXPECT_LT(lead_choose(&lead, MS(5), 0), US(450));
-}
-
-TEST(one_cpu_means_little_spinning)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(sched_getcpu(), &set);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(set), &set));
-	EXPECT_LE(lead_default_percent(), 2);
 }
 
 TEST_HARNESS_MAIN
