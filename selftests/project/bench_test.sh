@@ -11,6 +11,8 @@ prints every_target_is_judged 49 jq '[.targets[] | select(.met == (.value <= .li
 	"$scratch/report"
 prints ontime_is_never_early 0 jq '[.rows[] | select(.library == "ontime").early] | add' \
 	"$scratch/report"
+prints lateness_comes_with_the_time_stolen 7 \
+	jq '[.rows[] | select(.workload == "burst" and .stolen_percent >= 0)] | length' "$scratch/report"
 prints every_peer_is_plotted 7 grep -cE '>(ontime|libevent|sd-event|libev|libuv|JDK|Netty)</(tspan|text)>' \
 	"$scratch/plot.svg"
 refuses plot_without_burst 2 'needs the workload burst' ontime-bench --plot "$scratch/plot.svg" churn

@@ -21,6 +21,7 @@ enum figure {
 	LATE_MAX,
 	ADD_CPU,
 	CPU_PERCENT,
+	STOLEN,
 	WAKEUPS,
 	SPIN,
 	CANCEL_CPU,

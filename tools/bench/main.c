@@ -8,6 +8,7 @@
 
 #include "bench/bench.h"
 #include "common/cli.h"
+#include "common/process.h"
 
 #define MAX_RUNS 99
 
@@ -89,6 +90,7 @@ static bool has_burst(void)
 /* A fresh process keeps one run's memory and threads out of the next one's figures. */
 static void run_apart(const struct row *row, const struct trial *trial, struct figures *shared)
 {
+	int64_t start = ontime_now(), stolen = stolen_time();
 	int status = -1;
 	pid_t pid;
 
@@ -103,6 +105,10 @@ static void run_apart(const struct row *row, const struct trial *trial, struct f
 		waitpid(pid, &status, 0);
 	if (status)
 		die("%s failed on %s", row->library, row->workload);
+	/* A busy host sets the tail of lateness, and nothing else in the guest shows it. */
+	if (!isnan(shared->of[LATE_MAX]))
+		shared->of[STOLEN] =
+			100 * (double)(stolen_time() - stolen) / (double)(ontime_now() - start);
 }
 
 static int compare(const void *a, const void *b)

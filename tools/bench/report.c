@@ -17,6 +17,7 @@ static const struct {
 	[LATE_MAX] = { "worst", "late_max_ns", TIME },
 	[ADD_CPU] = { "add", "add_ns", TIME },
 	[CPU_PERCENT] = { "CPU", "cpu_percent", PERCENT },
+	[STOLEN] = { "stolen", "stolen_percent", PERCENT },
 	[WAKEUPS] = { "wake-ups", "wakeups", WHOLE },
 	[SPIN] = { "spun", "spin_ns", TIME },
 	[CANCEL_CPU] = { "cancel", "cancel_ns", TIME },

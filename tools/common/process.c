@@ -4,8 +4,11 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/cli.h"
+
+#define STEAL_FIELD 8 /* of the numbers in the first line of /proc/stat */
 
 int64_t resident_bytes(pid_t pid)
 {
@@ -20,6 +23,20 @@ int64_t resident_bytes(pid_t pid)
 			kib = strtoll(line + strlen("Anonymous:"), NULL, 10);
 	fclose(file);
 	return kib * 1024;
+}
+
+/* How long all CPUs together have been ready to run while a hypervisor ran something else. */
+int64_t stolen_time(void)
+{
+	FILE *file = must(fopen("/proc/stat", "re"));
+	char line[256], *at = line + strlen("cpu");
+	int64_t ticks = 0;
+
+	if (fgets(line, sizeof(line), file))
+		for (int field = 1; field <= STEAL_FIELD; field++)
+			ticks = strtoll(at, &at, 10);
+	fclose(file);
+	return ticks * (ONTIME_SEC(1) / sysconf(_SC_CLK_TCK));
 }
 
 int64_t count_entries(const char *folder)
